@@ -22,6 +22,13 @@ cuda_of_branch() {
     esac
 }
 
+# What the toolkit gives a container. The driver's packages may list more.
+driver_files() {
+    echo /usr/bin/nvidia-smi /usr/lib/lab/rules.sh /usr/lib/nvidia/nvml-version /run/lab/module
+    readlink -e /usr/lib/*/libnvidia-ml.so.1
+    [ ! -e /usr/lib/nvidia/container-files ] || cat /usr/lib/nvidia/container-files
+}
+
 newest_kernel() {
     printf '%s\n' /boot/vmlinuz-* | sort -V | tail -n 1 | sed 's/.*vmlinuz-//'
 }
