@@ -26,7 +26,8 @@ def test_nouveau_holds_no_gpu(facts: Facts, scope: Scope, seen: Seen) -> None:
 def test_the_driver_suits_every_gpu(facts: Facts, scope: Scope, seen: Seen) -> None:
     """The branch and the flavour, loaded or on disk, can drive every GPU."""
     loaded = facts.driver.loaded
-    modules = dict.fromkeys(filter(None, (loaded, *facts.driver.on_disk.values())))
+    on_disk = map(facts.driver.on_disk.get, facts.system.kernels)
+    modules = dict.fromkeys(filter(None, (loaded, *on_disk)))
     if not modules:
         raise Skip("no driver is installed")
     for module in modules:

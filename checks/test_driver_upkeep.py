@@ -6,8 +6,9 @@ from provision.catalog.branches import branch
 from provision.config.playbook import Playbook
 from provision.facts import Facts
 from provision.facts.services import FABRIC_MANAGER
+from provision.steps.driver import adoption
 from provision.verify.evidence import Scope
-from provision.verify.verdicts import Fail, Seen, Skip, Warn
+from provision.verify.verdicts import Fail, Seen, Skip, Unseen, Warn
 from provision.wording import listed
 
 _IN_A_RUNFILE_TOO = r"libnvidia-compute.*|libcuda1|nvidia-(.*dkms|utils).*"
@@ -15,15 +16,19 @@ _IN_A_RUNFILE_TOO = r"libnvidia-compute.*|libcuda1|nvidia-(.*dkms|utils).*"
 
 @pytest.mark.check("driver.next_kernel", follows=["driver.loaded", "driver.versions"])
 def test_the_next_kernel_has_a_module(facts: Facts, scope: Scope, seen: Seen) -> None:
-    """The newest kernel in /boot has a module, of the library's version."""
+    """The kernel that boots next has a module, of the library's version."""
     kernel, library = facts.system.next_kernel, facts.driver.library
     module = facts.driver.on_disk.get(kernel)
+    if facts.system.next_kernel_is_guess and facts.driver.on_disk and module is None:
+        raise Unseen(f"kernel {kernel} has no NVIDIA module; only root can see if it boots next")
+    # A signed module for a new kernel may exist only for a newer driver.
+    fix = scope.setup_command + (" --reboot" if adoption.is_precompiled(facts) else "")
     if module is None:
         no_headers = facts.clues.lacks_headers(kernel)
         raise Fail(
             f"kernel {kernel} boots next, and has no NVIDIA module" + " or headers" * no_headers,
             cause="kernel-headers-missing" if no_headers else "driver-not-loaded",
-            fix=scope.setup_command,
+            fix=fix,
         )
     if library not in (None, module.version):
         raise Fail(

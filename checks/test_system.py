@@ -1,9 +1,10 @@
 import pytest
 
 from provision.facts import Facts
+from provision.steps import kernel
 from provision.steps.space import MB
 from provision.verify.evidence import Scope
-from provision.verify.verdicts import Seen, Unseen, Warn
+from provision.verify.verdicts import Fail, Seen, Unseen, Warn
 
 
 @pytest.mark.check("system.boot")
@@ -16,6 +17,27 @@ def test_boot_has_room(facts: Facts, seen: Seen) -> None:
             f"{room}, and an initramfs takes {-(-needed // MB)} MB", cause="boot-partition-full"
         )
     seen(room)
+
+
+@pytest.mark.check("system.kernel")
+def test_the_next_kernel_can_run_this_host(facts: Facts, scope: Scope, seen: Seen) -> None:
+    """The kernel that boots next has the modules of the network, the root disk and InfiniBand."""
+    upcoming, modules = facts.system.next_kernel, facts.kernel_modules
+    if facts.system.next_kernel_is_guess:
+        raise Unseen("only root can see which kernel the boot loader starts")
+    if entry := facts.system.boots_other_system:
+        raise Warn(
+            f'the boot loader starts "{entry}", which is none of the kernels in /boot',
+            fix="set GRUB_DEFAULT=0 in /etc/default/grub, and then: sudo update-grub",
+        )
+    if lost := modules.lost_in(upcoming):
+        raise Fail(
+            f"kernel {upcoming} boots next, and lacks {', '.join(lost)}",
+            fix=scope.setup_command
+            if kernel.half_installed(facts)
+            else f"before any reboot, install or build what is missing for kernel {upcoming}",
+        )
+    seen(f"kernel {upcoming} boots next, and has {', '.join(modules.needed) or 'all it needs'}")
 
 
 @pytest.mark.check("system.apt")

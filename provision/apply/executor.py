@@ -105,7 +105,8 @@ class Executor:
         # A Docker with many containers can take minutes to stop.
         is_slow = isinstance(change, Service) or (isinstance(change, Run) and change.slow)
         tools = self._tools
-        check(change.summary, tools.detached(script) if is_slow else tools.fenced(script, stdin))
+        result = tools.detached(script) if is_slow else tools.fenced(script, stdin)
+        check(change.summary, result, change.cause)
 
     def _change_packages(self, plan: Plan, changes: list[Change]) -> None:
         for change in changes:

@@ -13,6 +13,7 @@ from provision.facts.packages import PackageChange
 from provision.resolve import apt
 from provision.resolve.sandbox import simulate
 from provision.steps.changes import Change, FinishDpkg, Install, PutBack, UpgradeSystem
+from provision.steps.driver.dkms import BUILD_FAILED
 from provision.steps.plan import Plan, disturbance
 from provision.transport.process import Result
 
@@ -115,7 +116,7 @@ def _dpkg_failure(tools: Tools, what: str, result: Result) -> Failed:
         return Failed(
             f"could not {what}, since a kernel module does not build:\n{said.strip()}",
             fix="choose a driver.version that supports the kernel; a plain retry will fail again",
-            cause="dkms-build-failed",
+            cause=BUILD_FAILED,
         )
     return Failed(f"could not {what}:\n{said}", fix=PUT_IT_RIGHT)
 

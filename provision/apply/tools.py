@@ -56,6 +56,6 @@ class Tools:
             self.observer.progress(line)
 
 
-def check(what: str, result: Result) -> None:
+def check(what: str, result: Result, cause: str | None = None) -> None:
     if not result.ok:
-        raise Failed(f"could not {what}:\n{result.complaint}", fix=PUT_IT_RIGHT)
+        raise Failed(f"could not {what}:\n{result.complaint}", fix=PUT_IT_RIGHT, cause=cause)

@@ -21,6 +21,7 @@ from provision.facts import (
     images,
     journal,
     kernel_log,
+    kernel_modules,
     load,
     network,
     ngc,
@@ -62,6 +63,7 @@ class Facts:
     images = images.named(())
     journal = journal.SUBJECT
     kernel_log = kernel_log.SUBJECT
+    kernel_modules = kernel_modules.SUBJECT
     links = nvlink.LINKS
     load = load.SUBJECT
     network = network.SUBJECT

@@ -28,7 +28,7 @@ class Module:
 class Driver:
     loaded: Module | None = None
     on_disk: dict[str, Module] = field(default_factory=dict)  # By kernel.
-    initramfs_is_stale: bool = False  # Older than our blacklist of nouveau.
+    stale_initramfs: tuple[str, ...] = ()  # Kernels whose one is older than our modprobe files.
     from_runfile: bool = False
     library: str | None = None  # The version of libnvidia-ml.
 
@@ -49,29 +49,34 @@ def parse(outputs: Outputs) -> Driver:
             kernel: Module(version, "open" if "GPL" in licence else "proprietary")
             for kernel, version, licence in on_disk
         },
-        initramfs_is_stale=outputs["stale"].ok,
+        stale_initramfs=tuple(outputs["stale"].checked().split()),
         from_runfile=outputs["runfile"].ok,
         library=next(iter(re.findall(rf"\.so\.({VERSION})", outputs["library"].text)), None),
     )
 
 
 _MODULE_NAMES = "nvidia nvidia-current nvidia-current-open nvidia-tesla-470"  # Debian renames it.
-_NEXT_KERNEL = f"$({INSTALLED_KERNELS} | tail -n 1)"
 SUBJECT = Subject(
     "driver",
     {
         "loaded": "[ ! -e /proc/driver/nvidia/version ] || cat /proc/driver/nvidia/version",
         "on_disk": f"""
-            for kernel in $(printf '%s\\n' "$(uname -r)" {_NEXT_KERNEL} | uniq); do
+            for kernel in $({{ {INSTALLED_KERNELS}; uname -r; }} | sort -u); do
                 for name in {_MODULE_NAMES}; do
-                    version=$(modinfo -k "$kernel" -F version $name 2>/dev/null) || continue
-                    echo "$kernel $version $(modinfo -k "$kernel" -F license $name)"
+                    info=$(modinfo -k "$kernel" $name 2>/dev/null) || continue
+                    field() {{ echo "$info" | sed -n "s/^$1: *//p"; }}
+                    echo "$kernel $(field version) $(field license)"
                     break
                 done
             done""",
         "library": "readlink -e /usr/lib/$(uname -m)-linux-gnu/libnvidia-ml.so.1",
         "runfile": "command -v nvidia-uninstall",
-        "stale": f"[ {NOUVEAU_BLACKLIST} -nt /boot/initrd.img-{_NEXT_KERNEL} ]",
+        "stale": f"""
+            for file in {NOUVEAU_BLACKLIST}; do
+                for initrd in /boot/initrd.img-*; do
+                    [ ! -e "$initrd" ] || [ ! $file -nt "$initrd" ] || echo "${{initrd#*-}}"
+                done
+            done""",
     },
     parse,
 )

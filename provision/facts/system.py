@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
+from provision.facts import boot_loader
 from provision.facts.files import SITE_CA
 from provision.facts.subject import Outputs, Subject, assignments
 
-# Oldest first. GRUB boots the last one unless someone has told it otherwise.
+# Oldest first.
 INSTALLED_KERNELS = (
     "ls /boot 2>/dev/null | sed -n 's/^vmlinuz-//p' |"
     r" grep -vE '\.(efi\.signed|sig|old|bak|dpkg-.*)$' | sort -V"
@@ -31,6 +32,9 @@ class System:
     dgx_os: str | None = None  # So does DGX OS. This is its version.
     compilers: dict[str, str] = field(default_factory=dict)  # By kernel, as in gcc-12.
     has_merged_usr: bool = True  # Not on 18.04, nor on a 20.04 that was upgraded from it.
+    kernel_is_pinned: bool = False  # The boot loader would not start a newer one.
+    next_kernel_is_guess: bool = False
+    boots_other_system: str = ""  # The boot loader's default entry, if that is not this system.
 
     @property
     def release(self) -> str:
@@ -55,13 +59,14 @@ def parse(outputs: Outputs) -> System:
     flags = outputs["flags"].text.split()
     compilers = re.findall(r"config-(\S+):CONFIG_GCC_VERSION=([1-9]\d?)\d{4}", outputs["gcc"].text)
     variants = {"WSL": "microsoft" in kernel.lower(), "Jetson": "/etc/nv_tegra_release" in flags}
+    next_boot = boot_loader.parse(outputs, outputs["kernels"].checked().split() or [kernel])
     return System(
         distribution=release.get("ID", "linux"),
         version=release.get("VERSION_ID", ""),
         codename=release.get("UBUNTU_CODENAME") or release.get("VERSION_CODENAME", ""),
         architecture=_ARCHITECTURES.get(machine, machine),
         kernel=kernel,
-        next_kernel=[kernel, *outputs["kernels"].checked().split()][-1],
+        next_kernel=next_boot.kernel,
         boot_id=boot_id,
         has_systemd="/run/systemd/system" in flags,
         has_merged_usr="/usr/bin/grep" in flags,
@@ -70,6 +75,9 @@ def parse(outputs: Outputs) -> System:
         variant=next((name for name, found in variants.items() if found), None),
         dgx_os=parse_dgx_release(outputs["dgx"].checked()),
         compilers={name: f"gcc-{major}" for name, major in compilers},
+        kernel_is_pinned=next_boot.is_pinned,
+        next_kernel_is_guess=next_boot.is_guess,
+        boots_other_system=next_boot.other_system,
     )
 
 
@@ -84,6 +92,7 @@ SUBJECT = Subject(
         "dgx": "[ ! -e /etc/dgx-release ] || cat /etc/dgx-release",
         "trust": f"grep -qsvxFf {_BUNDLE} {SITE_CA}",
         "gcc": "grep -sH -m1 ^CONFIG_GCC_VERSION= /boot/config-*",
+        **boot_loader.COMMANDS,
     },
     parse,
 )

@@ -27,7 +27,9 @@ class Procedure(ABC):
 
     def __init__(self, host: Host, consent: Consent) -> None:
         self._host = host
-        self.consent = replace(consent, reboot=consent.reboot and host.connection.survives_reboot)
+        self.consent = consent
+        if consent.reboot and not host.connection.survives_reboot:
+            self.consent = replace(consent, reboot=False, reboots_by_hand=True)
         self._lock = lock.HostLock(host.connection)
         self._read()
 

@@ -1,7 +1,7 @@
 """Bring one host to its playbook's state: read, decide and change, until nothing is left."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import replace
 
 from provision.apply.executor import Executor
 from provision.errors import Failed, ProvisionError, TimedOut
@@ -10,9 +10,11 @@ from provision.facts.gather import gather
 from provision.fleet.host import Host
 from provision.fleet.procedure import Procedure
 from provision.fleet.pull import warn_of_misfits
+from provision.resolve.drivers import NoDriver
 from provision.resolve.resolver import exact, make_plan
 from provision.steps.changes import Change, JoinGroup, Login, Phase, Pull, Reboot
 from provision.steps.deferral import Consent, Obstacle
+from provision.steps.driver.dkms import BUILD_FAILED
 from provision.steps.plan import Plan
 from provision.steps.undo import recovery
 from provision.steps.wishes import Wishes
@@ -22,6 +24,7 @@ _SUBJECTS = (
     *("accounts", "activity", "docker", "driver", "files", "hardware", "journal", "ngc"),
     *("nvidia_smi", "packages", "secure_boot", "services", "system"),
 )
+_MOST_FAILED_BUILDS = 3  # Each takes minutes, and after that the fault is hardly the driver's.
 
 
 class Setup(Procedure):
@@ -65,15 +68,19 @@ class Setup(Procedure):
             self._reboot(reboot)
 
     def _make_changes(self) -> None:
+        while not self._attempt(self._converge):
+            self._host.progress("trying the next driver")
+
+    def _converge(self) -> None:
         """Each round is proven by reading the host again, never by an exit status alone."""
         made: set[str] = set()
-        with self._recovering():
-            while changes := self._harmless_changes():
-                if again := [change.summary for change in changes if change.summary in made]:
-                    raise Failed(f'"{again[0]}" ran, and had no effect', fix=self._read_the_log)
-                self._apply(self.plan)
-                made |= {change.summary for change in changes}
-                self._decide_again()
+        while changes := self._harmless_changes():
+            for again in (change for change in changes if change.summary in made):
+                message = f'"{again.summary}" ran, and had no effect'
+                raise Failed(message, fix=self._read_the_log, cause=again.cause)
+            self._apply(self.plan)
+            made |= {change.summary for change in changes}
+            self._decide_again()
 
     def _harmless_changes(self) -> list[Change]:
         while obstacle := self.obstacle():
@@ -84,36 +91,64 @@ class Setup(Procedure):
         return [change for change in self.plan.changes if change.phase < Phase.REBOOT]
 
     def _finish_dpkg(self) -> None:
-        with self._recovering():
-            super()._finish_dpkg()
+        self._attempt(super()._finish_dpkg)
 
-    @contextmanager
-    def _recovering(self) -> Iterator[None]:
+    def _attempt(self, work: Callable[[], None]) -> bool:
+        """False when a first driver did not build, and the plan now has the next best."""
         try:
-            yield
+            work()
+            return True
         except TimedOut:
             raise  # The job is still at work.
         except Failed as failure:
             try:
-                if not self._recover():
+                self._read_for_recovery()
+                version = self._remove_first_driver(failure)
+                if not (version or self._recover()):
                     raise
             except ProvisionError as second:
                 if second is failure:
                     raise
-                outcome = f"putting it back failed too: {second}"
-            else:
-                outcome = "the host was put back as it was, and not rebooted"
-            raise Failed(f"{failure}\n{outcome}", fix=failure.fix, cause=failure.cause) from None
+                raise _with(failure, f"putting it back failed too: {second}") from None
+            if not version:
+                raise _with(failure, "the host was put back as it was, and not rebooted") from None
+            self._plan_without(version, failure)
+            return False
 
-    def _recover(self) -> bool:
+    def _read_for_recovery(self) -> None:
         host = self._host
         self._read()
         self.facts |= gather(host.connection, host.playbook, recovery.subjects(self.facts))
-        plan = exact(host.connection, recovery.plan(self.facts))
+
+    def _recover(self) -> bool:
+        plan = exact(self._host.connection, recovery.plan(self.facts))
         if plan.changes:
             self._apply(plan)
             self._end()
         return bool(plan.changes)
+
+    def _remove_first_driver(self, failure: Failed) -> str | None:
+        """Its version, if the failure was that its module does not build."""
+        version = recovery.failed_first_driver(self.facts)
+        if not version or failure.cause != BUILD_FAILED:
+            return None
+        plan = recovery.without_first_driver(self.facts, version)
+        self._apply(exact(self._host.connection, plan))
+        return version
+
+    def _plan_without(self, version: str, failure: Failed) -> None:
+        failed = (*self.wishes.failed_builds, version)
+        self.wishes = replace(self.wishes, failed_builds=failed)
+        self._host.log.write(str(failure))
+        outcome = f"no driver is installed; these did not build: {', '.join(failed)}"
+        if len(failed) >= _MOST_FAILED_BUILDS:
+            raise _with(failure, outcome)
+        try:
+            self._decide_again()
+        except NoDriver:
+            raise _with(failure, f"{outcome}, and no other fits") from None
+        kernel = self.facts.system.next_kernel
+        self._host.note(f"driver {version} does not build for kernel {kernel}, and was removed")
 
     def _log_in(self) -> None:
         if any(isinstance(change, JoinGroup) for change in self._host.report.changes):
@@ -131,3 +166,7 @@ class Setup(Procedure):
     def _end_unless_rebooting(self) -> None:
         if not self.plan.only(Reboot):
             self._end()
+
+
+def _with(failure: Failed, outcome: str) -> Failed:
+    return Failed(f"{failure}\n{outcome}", fix=failure.fix, cause=failure.cause)

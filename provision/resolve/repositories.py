@@ -21,11 +21,13 @@ class Trial:
         self._apt, self._facts, self._playbook = apt, facts, playbook
         self._keys: dict[Repository, str] = {}
         self._reused: set[Repository] = set()
+        self._problems: list[str] | None = None  # Of the last update.
         self.files: list[WriteSource] = []  # What the repositories tried last would need.
         self.faults: dict[Repository, Failed] = {}
         self.notes: list[str] = []
 
-    def use(self, needed: Sequence[Repository]) -> None:
+    def use(self, needed: Sequence[Repository], optional: Sequence[Repository] = ()) -> None:
+        """An `optional` one may have nothing for this release."""
         vendors = [
             sources.repository(name, self._facts, self._playbook) for name in sources.VENDORS
         ]
@@ -52,7 +54,8 @@ class Trial:
             if own := _about(repository, problems):
                 fix = f"check the host's network, or set repositories.{repository.name}.url"
                 fault = Failed(f"cannot use {repository.title}: {own[0]}", fix=fix)
-                self.faults.setdefault(repository, fault)
+                if repository not in optional or "Release: 404" not in own[0]:
+                    self.faults.setdefault(repository, fault)
                 problems = [problem for problem in problems if problem not in own]
         self.notes = [f"apt cannot use one of the host's repositories: {p}" for p in problems]
 
@@ -63,9 +66,12 @@ class Trial:
             self.faults[repository] = fault
 
     def _update(self, repositories: Sequence[Repository]) -> list[str]:
-        self.files = self._plan(repositories)
-        self._apt.stage(self.files)
-        return self._apt.update()
+        files = self._plan(repositories)
+        if self._problems is None or files != self.files:
+            self.files = files
+            self._apt.stage(files)
+            self._problems = self._apt.update()
+        return self._problems
 
     def _plan(self, repositories: Iterable[Repository]) -> list[WriteSource]:
         """Each sees the edits before it, since one file may hold several vendors' entries."""

@@ -1,25 +1,24 @@
 """Make a plan exact: the driver that apt can really install, and every package's version."""
 
 from collections.abc import Callable, Sequence, Set
-from itertools import islice
 
 from provision.errors import Failed, ProvisionError, Refused
 from provision.facts import Facts
 from provision.facts.driver import Module
 from provision.facts.gather import gather
+from provision.facts.packages import PackageChange
 from provision.resolve import images
+from provision.resolve.drivers import DriverSearch, NoDriver
 from provision.resolve.repositories import Trial
 from provision.resolve.sandbox import Sandbox, Unsatisfiable, sandbox, simulate
-from provision.steps import deferral, likeness, planner, space
-from provision.steps.changes import Note, UpgradeSystem, WriteSource
-from provision.steps.driver import adoption, fabric, secure_boot, sources
+from provision.steps import deferral, kernel, likeness, planner, space
+from provision.steps.changes import Note, Reboot, UpgradeSystem, WriteSource
+from provision.steps.driver import adoption, fabric
 from provision.steps.driver.candidate import Candidate
-from provision.steps.offers import Offers
+from provision.steps.offers import Offers, any_of
 from provision.steps.plan import Plan
 from provision.steps.wishes import Wishes
 from provision.transport.connection import Connection
-
-_MOST_TRIES_PER_SOURCE = 24  # Each takes apt about a second.
 
 
 def make_plan(
@@ -33,14 +32,15 @@ def make_plan(
     playbook = wishes.playbook
     if playbook.docker.storage or not facts.docker.installed:
         facts |= gather(connection, playbook, ["disks", "network"])
+    if facts.hardware.has_managed_switches:
+        facts |= gather(connection, playbook, ["kernel_modules"])
     plan = deferral.without(planner.without_driver(facts, wishes), held, facts)
     kept = None if "driver" in held else adoption.kept(facts, wishes.demand(facts))
     if "driver" in held and not plan.apt_request:
         return plan
-    if kept and not fabric.is_missing(facts, kept):
+    if kept and not plan.apt_request and not _needs_packages(facts, wishes, kept):
         whole = planner.with_driver(plan, facts, wishes, kept, Offers())
-        if not whole.apt_request:
-            return deferral.without(whole, held, facts)
+        return deferral.without(whole, held, facts)
 
     if "disks" not in facts.by_subject:
         facts |= gather(connection, playbook, ["disks"])
@@ -62,8 +62,12 @@ def exact(connection: Connection, plan: Plan) -> Plan:
     return planner.with_transaction(plan, simulate(connection, plan.apt_request))
 
 
-class _NoDriver(Refused):
-    pass
+def _needs_packages(facts: Facts, wishes: Wishes, kept: Module) -> bool:
+    return bool(
+        fabric.is_missing(facts, kept)
+        or kernel.half_installed(facts)
+        or planner.with_driver(Plan(), facts, wishes, kept, Offers()).apt_request
+    )
 
 
 class _Resolver:
@@ -72,24 +76,25 @@ class _Resolver:
     def __init__(self, apt: Sandbox, facts: Facts, wishes: Wishes) -> None:
         self._apt, self._facts, self._wishes = apt, facts, wishes
         self._trial = Trial(apt, facts, wishes.playbook)
-        self._offers = Offers()
-        self._is_held = False  # To an older driver than it would have chosen.
+        self._search = DriverSearch(apt, self._trial, facts, wishes)
 
-    def resolve(self, plan: Plan, kept: Module | None, with_driver: bool) -> Plan:
+    def resolve(self, rest: Plan, kept: Module | None, with_driver: bool) -> Plan:
         problems: list[ProvisionError] = []
-        notes = []
+        plan, notes = rest, []
         try:
             if with_driver:
-                driver = self._keep(plan, kept) if kept else self._choose(plan)
-                plan = planner.with_driver(plan, self._facts, self._wishes, driver, self._offers)
+                driver = self._driver(rest, kept)
+                plan = self._with_driver(rest, driver)
                 module = driver.module if isinstance(driver, Candidate) else driver
                 notes = images.missing(self._apt, self._facts, self._wishes.playbook, module)
             else:
-                self._trial.use(planner.repositories(plan))
-        except (Unsatisfiable, _NoDriver) as problem:
+                self._trial.use(planner.repositories(rest))
+        except (Unsatisfiable, NoDriver) as problem:
             problems.append(problem)
         try:
             plan = self._exact(plan)
+            if kept and (moved := adoption.moved_by(kept, plan.transaction)):
+                plan = self._with_moved_driver(rest, plan, moved)
         except Failed as problem:
             problems.append(problem)
         if problems := [*self._trial.faults.values(), *problems]:
@@ -98,59 +103,29 @@ class _Resolver:
             plan, sources=[*self._trial.files, *map(Note, (*self._trial.notes, *notes))]
         )
 
-    def _keep(self, plan: Plan, module: Module) -> Module:
-        self._trial.use(planner.repositories(plan))
-        if fabric.is_missing(self._facts, module):
-            self._offers = self._apt.offers(sources.offer_pattern(self._facts))
-        return module
+    def _driver(self, rest: Plan, kept: Module | None) -> Candidate | Module:
+        if not kept:
+            return self._search.choose(planner.repositories(rest))
+        self._trial.use(planner.repositories(rest))
+        if _needs_packages(self._facts, self._wishes, kept):
+            self._search.read_offers()
+        return kept
 
-    def _choose(self, plan: Plan) -> Candidate:
-        facts, playbook, demand = (
-            self._facts,
-            self._wishes.playbook,
-            self._wishes.demand(self._facts),
-        )
-        like = self._wishes.like
-        seen: list[Candidate] = []
-        failures: list[ProvisionError] = []
-        order = sources.in_order(facts, playbook)
-        for repository in order:
-            self._trial.use([repository, *planner.repositories(plan)])
-            fault = self._trial.faults.get(repository)
-            if fault and "Release: 404" in str(fault) and len(order) > 1:
-                del self._trial.faults[repository]  # It has nothing for this release.
-                continue
-            self._offers = self._apt.offers(sources.offer_pattern(facts))
-            seen += (found := sources.on_offer(facts, playbook, repository, self._offers))
-            if like and like.driver:
-                same = [each for each in found if each.module.version == like.driver]
-                best = next(sources.ranked(facts, demand, found, self._offers), None)
-                self._is_held |= bool(best and best.module.version != like.driver)
-                found = same
-            ranked = list(sources.ranked(facts, demand, found, self._offers))
-            loadable = [each for each in ranked if secure_boot.can_load(facts, each)]
-            for candidate in islice(loadable, _MOST_TRIES_PER_SOURCE):
-                alone = planner.with_driver(Plan(), facts, self._wishes, candidate, self._offers)
-                try:
-                    self._apt.simulate(alone.apt_request)
-                    return candidate
-                except Unsatisfiable as failure:
-                    failures.append(failure)
-            if loadable != ranked:
-                failures.insert(0, secure_boot.enrolment_needed(facts))
-        if failures:
-            raise failures[0]
-        branches = ", ".join(map(str, sorted({each.module.branch for each in seen}))) or "none"
-        needs = [demand.needs, demand.request and f"the playbook asks for {demand.request}"]
-        needs.append("NVSwitches need a matching Fabric Manager" * facts.hardware.has_nvswitch)
-        if like and like.driver:
-            needs.append(f"{like.canary} got {like.driver}, which holds unless you add --no-canary")
-        raise _NoDriver(
-            f"no driver fits in {' or '.join(each.title for each in order)}"
-            f" (branches on offer: {branches}): {'; '.join(filter(None, needs))}",
-            fix="try another driver.source or driver.version, or a later release of the system",
-            cause="gpu-not-supported-by-release",
-        )
+    def _with_driver(self, rest: Plan, driver: Candidate | Module) -> Plan:
+        return planner.with_driver(rest, self._facts, self._wishes, driver, self._search.offers)
+
+    def _with_moved_driver(self, rest: Plan, plan: Plan, moved: Module) -> Plan:
+        """The driver was to stay, but apt replaces it, so plan for the one that will be there."""
+        if plan.only(UpgradeSystem):
+            reboot = Reboot(why=f"the upgrade brings driver {moved.version}")
+            return planner.extended(plan, system=[reboot] if self._facts.driver.loaded else [])
+        if not self._wishes.demand(self._facts).is_met_by(moved):
+            raise Refused(
+                f"apt has the packages that this host's driver lacks only for {moved.version},"
+                " which the playbook does not allow",
+                fix=f"allow it with --set driver.version={moved.version}",
+            )
+        return self._exact(self._with_driver(rest, moved))
 
     def _exact(self, plan: Plan) -> Plan:
         like = self._wishes.like
@@ -160,7 +135,22 @@ class _Resolver:
             plan = planner.with_upgrade(plan, due)
         if not plan.apt_request:
             return plan
-        transaction = self._apt.simulate(plan.apt_request)
+        plan, transaction = self._like_the_canary(plan)
+        if (whole := self._with_whole_kernels(plan, transaction)) != plan:
+            plan, transaction = self._like_the_canary(whole)
+        return planner.with_transaction(plan, transaction)
+
+    def _with_whole_kernels(self, plan: Plan, transaction: Sequence[PackageChange]) -> Plan:
+        """Signed modules depend on a kernel's image, and on no other part of it."""
+        step = "system" if plan.only(UpgradeSystem) else "driver"
+        for new in kernel.arriving(transaction):
+            offers = self._apt.offers(f"^{any_of(kernel.offer_names(self._facts, [new]))}$")
+            rest = kernel.complete_new(self._facts, new, transaction, offers)
+            plan = planner.extended(plan, **{step: rest})
+        return plan
+
+    def _like_the_canary(self, plan: Plan) -> tuple[Plan, list[PackageChange]]:
+        like, transaction = self._wishes.like, self._apt.simulate(plan.apt_request)
         pinned: set[str] = set()
         # An older version may bring dependencies of its own.
         while like and (strays := sorted({*likeness.strays(transaction, like)} - pinned)):
@@ -172,10 +162,10 @@ class _Resolver:
                     f"apt cannot install the versions that {like.canary} got: {failure}",
                     fix="to take the newest in their place, add --no-canary",
                 ) from None
-        if like and (pinned or self._is_held):
+        if like and (pinned or self._search.is_held):
             note = Note(f"the versions are those that {like.canary} got on {like.day}")
             plan = planner.extended(plan, system=[note])
-        return planner.with_transaction(plan, transaction)
+        return plan, transaction
 
 
 def _together(problems: Sequence[ProvisionError], notes: Sequence[str]) -> ProvisionError:

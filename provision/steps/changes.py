@@ -36,6 +36,7 @@ class Change(ABC):
     phase: ClassVar[Phase]
     why: str
     disturbs: Disturbs = Disturbs.NOBODY
+    cause: str | None = None  # What it means if this fails, or has no effect.
     step: str = ""  # Filled in by the planner.
 
     @property
@@ -208,6 +209,7 @@ class Service(Change):
 class Reboot(Change):
     phase = Phase.REBOOT
     disturbs: Disturbs = Disturbs.EVERYONE
+    is_side_effect: bool = False  # Of a change to a driver that works, which nobody asked for.
 
     @property
     def summary(self) -> str:

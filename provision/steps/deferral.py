@@ -3,7 +3,7 @@
 from collections.abc import Set
 from dataclasses import dataclass, replace
 
-from provision.errors import ProvisionError
+from provision.errors import ProvisionError, RebootNeeded
 from provision.facts import Facts
 from provision.steps import guard, reboot
 from provision.steps.changes import Change, JoinGroup, Login, Phase, Reboot, UpgradeSystem
@@ -15,6 +15,7 @@ class Consent:
     reboot: bool = False
     interrupt_jobs: bool = False
     command: str = "gpu-provision setup"  # What the user typed, for saying what to type next.
+    reboots_by_hand: bool = False  # --reboot was given for a host that we cannot reboot.
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,16 @@ def first_obstacle(facts: Facts, plan: Plan, consent: Consent) -> Obstacle | Non
             return Obstacle(change.step, error)
     # A new driver over a loaded one breaks every new job until the reboot.
     replacing = facts.driver.loaded and (plan.replaces_driver or plan.only(UpgradeSystem))
-    for restart in plan.only(Reboot) if consent.reboot and replacing else ():
+    for restart in plan.only(Reboot) if replacing else ():
+        if not consent.reboot:
+            if restart.is_side_effect and not consent.reboots_by_hand:
+                message = f"a newer driver would come too, and need a reboot: {restart.why}"
+                return Obstacle(
+                    restart.step, RebootNeeded(message, fix=f"{consent.command} --reboot")
+                )
+            continue
         busy = None if consent.interrupt_jobs else guard.objection(facts, restart)
-        if error := busy or reboot.objection(facts, driver_is_coming=True):
+        if error := busy or reboot.objection(facts, coming=plan):
             return Obstacle("system" if plan.only(UpgradeSystem) else restart.step, error)
     return None
 

@@ -33,6 +33,13 @@ class Offers:
     def __contains__(self, name: str) -> bool:
         return name in self._by_name
 
+    @property
+    def are_unread(self) -> bool:
+        return not self._by_name
+
+    def versions_of(self, name: str) -> list[Offer]:
+        return self._by_name.get(name, [])
+
     def matching(self, pattern: str) -> Iterator[tuple[re.Match[str], Offer]]:
         for name, offers in self._by_name.items():
             if found := re.fullmatch(pattern, name):
@@ -53,3 +60,8 @@ class Offers:
         for offer in found:
             found += [each for each in self.beside(offer, *offer.depends) if each not in found]
         return found
+
+
+def any_of(names: Iterable[str]) -> str:
+    """An extended regular expression for these package names."""
+    return "(" + "|".join(re.sub(r"[.+]", r"[\g<0>]", name) for name in names) + ")"

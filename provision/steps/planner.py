@@ -138,4 +138,4 @@ def extended(plan: Plan, **steps: Iterable[Change | Note]) -> Plan:
             elif result.summary not in [change.summary for change in changes]:
                 changes.append(replace(result, step=step))
     changes.sort(key=lambda change: (change.phase, _ORDER.index(change.step)))
-    return replace(plan, changes=tuple(changes), notes=tuple(notes))
+    return replace(plan, changes=tuple(changes), notes=tuple(dict.fromkeys(notes)))

@@ -18,6 +18,7 @@ class Wishes:
     allow_no_gpu: bool = False
     certificates: str = ""  # Those in network.ca_file.
     like: Proven | None = None  # The versions to keep to.
+    failed_builds: tuple[str, ...] = ()  # Driver versions whose module did not build in this run.
 
     def demand(self, facts: Facts) -> Demand:
         return Demand(facts.hardware.gpus, self.playbook.driver, self.today)

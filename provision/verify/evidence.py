@@ -20,10 +20,13 @@ T = TypeVar("T")
 
 # Read as the user and without sudo, since that is how the host will be used.
 _AS_THE_USER = (
-    *("system", "hardware", "driver", "nvidia_smi", "docker"),
+    *("hardware", "driver", "nvidia_smi", "docker"),
     *("accounts", "packages", "services", "disks", "client"),
 )
-_BETTER_AS_ROOT = ("kernel_log", "clues", "secure_boot", "containers", "upkeep")
+_BETTER_AS_ROOT = (
+    *("system", "kernel_log", "kernel_modules", "clues"),
+    *("secure_boot", "containers", "upkeep"),
+)
 # Only once nvidia-smi has answered: each one that hangs stays for ever.
 _FROM_THE_DRIVER = ("banner", "health", "links", "topology")
 

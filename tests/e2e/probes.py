@@ -1,6 +1,7 @@
 """Ways for a test to look at a lab host, or to put it to work."""
 
 import json
+import shlex
 
 from tests.lab.processes import wait_until
 
@@ -55,3 +56,12 @@ def hold_apts_lock(host, lock="/var/lib/dpkg/lock-frontend"):
 
 def start_gpu_job(host, user):
     host.sh(f"systemd-run --uid={user} -p StandardInput=file:/dev/nvidia0 sleep 9999")
+
+
+def type_fix(cli, fix, *flags, expect=0):
+    """Run a fix that is one of our own commands, as it was printed."""
+    return cli(*shlex.split(fix)[1:], "--json", *flags, expect=expect)
+
+
+def loaded_driver(outcome):
+    return outcome.checks["driver.loaded"]["detail"].split()[0]

@@ -72,6 +72,7 @@ def test_faults_of_a_board(ready, cli):
 def test_every_check_has_a_fault():
     tables = (faults.PASSING, faults.LASTING, faults.ON_A_BOARD)
     in_test_profiles = {"docker.version", "driver.fabric", "driver.support", "toolkit.security"}
+    in_test_profiles.add("system.kernel")  # In test_kernels.py.
     in_test_verify = {"toolkit.cgroups", "toolkit.reload"}
     here = {fault.check for table in tables for fault in table.values()}
     assert set(checks()) == here | in_test_profiles | in_test_verify

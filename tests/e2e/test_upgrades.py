@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from tests.e2e import probes
+from tests.e2e.probes import loaded_driver
 from tests.lab.packages import driver, kernel
 from tests.lab.packages.deb import Deb
 from tests.lab.releases import NOBLE
@@ -12,10 +13,6 @@ from tests.lab.releases import NOBLE
 NEWEST_KERNEL = "6.8.0-99-generic"
 UNATTENDED = """apt-get update; apt-get install --yes --no-install-recommends unattended-upgrades
 echo 'Unattended-Upgrade::Origins-Pattern {"label=security";};' > /etc/apt/apt.conf.d/51lab"""
-
-
-def loaded(outcome):
-    return outcome.checks["driver.loaded"]["detail"].split()[0]
 
 
 @pytest.mark.full
@@ -41,8 +38,10 @@ def test_unattended_upgrades_cannot_break_the_driver(boot, cli, lab, protected):
     else:
         assert "moves the two together" in " ".join(each["why"] for each in first.host["changes"])
         host.reboot()
-        assert loaded(cli("verify", "--json")) == "580.126.20"
-    assert loaded(cli(*setup, f"--set=system.upgrade={str(protected).lower()}")) == "580.178.04"
+        assert loaded_driver(cli("verify", "--json")) == "580.126.20"
+    assert (
+        loaded_driver(cli(*setup, f"--set=system.upgrade={str(protected).lower()}")) == "580.178.04"
+    )
     assert host.sh("uname -r") == NEWEST_KERNEL
 
 
@@ -56,7 +55,7 @@ def test_a_driver_whose_module_does_not_build_goes_back_and_keeps_the_rollback_p
     assert "put back as it was" in failed.stdout
     assert (probes.installed(ready), ready.boot_id()) == (packages, boot_id)
     assert not ready.sh("dpkg --audit")
-    assert loaded(cli("verify", "--json")) == "580.178.04"
+    assert loaded_driver(cli("verify", "--json")) == "580.178.04"
     assert "remove  docker-ce " in cli("rollback", "--host", ready.name, "--dry-run").stdout
 
 
@@ -77,14 +76,14 @@ def test_a_kernel_that_came_without_headers_gets_its_module(ready, cli):
     ready.sh(f"rm -r /usr/lib/modules/{NOBLE.newer_kernel}/updates")
     ready.reboot()
     cli("verify", "--host", ready.name, expect=1)
-    assert loaded(cli("setup", "--host", ready.name, "--json")) == "580.178.04"
+    assert loaded_driver(cli("setup", "--host", ready.name, "--json")) == "580.178.04"
 
 
 def test_libraries_of_another_version_than_the_module_are_replaced(ready, cli):
     older = "libnvidia-compute-580=580.95.05-0ubuntu0.24.04.1"
     ready.sh(f"cd /tmp; apt-get download {older}; dpkg --install --force-depends *.deb")
     assert ready.try_sh("nvidia-smi").returncode
-    assert loaded(cli("setup", "--host", ready.name, "--reboot", "--json")) == "580.178.04"
+    assert loaded_driver(cli("setup", "--host", ready.name, "--reboot", "--json")) == "580.178.04"
 
 
 @pytest.mark.full

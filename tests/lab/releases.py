@@ -20,6 +20,7 @@ class Release:
     transitional: dict[str, int] = field(default_factory=dict)  # Version: the branch it installs.
     distribution: str = "ubuntu"
     flavour: str = "generic"
+    from_installer: bool = False  # With GRUB and the kernel's headers, unlike a minimal image.
     real_driver: bool = False  # Debian's own kernel, DKMS and NVIDIA packages.
 
     @property
@@ -56,6 +57,7 @@ JAMMY = Release(
     server_drivers=("580.126.20", "595.91.07"),
     ppa_drivers=("580.178.04",),
     flavour="generic-hwe-22.04",
+    from_installer=True,
 )
 NOBLE = Release(
     *("24.04", "noble", "trixie", "6.8.0-85-generic", "6.8.0-90-generic", "29.9.0", 13, 13),

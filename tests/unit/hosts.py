@@ -9,6 +9,7 @@ from provision.facts.docker import Daemon, Docker
 from provision.facts.driver import Driver, Module
 from provision.facts.files import DAEMON_JSON, Files
 from provision.facts.hardware import Device, Hardware
+from provision.facts.kernel_modules import KernelModules
 from provision.facts.network import Network
 from provision.facts.ngc import StoredKey
 from provision.facts.nvidia_smi import NvidiaSmi
@@ -52,6 +53,7 @@ def bare(**differences):
         "ngc": StoredKey(),
         "secure_boot": SecureBoot(),
         "network": Network(),
+        "kernel_modules": KernelModules(),
     }
     return Facts(**subjects | differences)
 

@@ -1,20 +1,24 @@
 """The driver that a host already has: whether it can stay, and what it lacks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from provision.errors import Failed, Refused
 from provision.facts import Facts
 from provision.facts.driver import VERSION, Module
+from provision.facts.packages import PackageChange, upstream_version
 from provision.steps import holds
 from provision.steps.changes import Change, Install, Run
 from provision.steps.driver import dkms, secure_boot
 from provision.steps.driver.choice import Demand
+from provision.steps.offers import Offers
 
 _DKMS_PACKAGE = (
     r"nvidia-dkms(-\d+(?:-server)?)?(-open)?|nvidia(-tesla-\d+|-open)?-kernel(-open)?-dkms"
 )
 _PRECOMPILED_PACKAGE = r"(linux-modules-nvidia-(\d+(?:-server)?)(?:-open)?)-.*"
+_CORE_PACKAGE = rf"{_DKMS_PACKAGE}|(nvidia-kernel-common|libnvidia-compute)(-\d+(-server)?)?"
 
 
 def installed(facts: Facts) -> Module | None:
@@ -54,34 +58,67 @@ def kept(facts: Facts, demand: Demand) -> Module | None:
     return None
 
 
-def repair(facts: Facts, module: Module) -> Iterator[Change]:
+@dataclass(frozen=True)
+class Repair:
+    changes: tuple[Change, ...]
+    for_running_kernel: bool  # It has a module afterwards.
+
+
+def is_dkms_package(name: str) -> bool:
+    return bool(re.fullmatch(_DKMS_PACKAGE, name))
+
+
+def is_precompiled(facts: Facts) -> bool:
+    packages = facts.packages
+    return bool(packages.matching(_PRECOMPILED_PACKAGE)) and not packages.matching(_DKMS_PACKAGE)
+
+
+def repair(facts: Facts, module: Module, offers: Offers) -> Repair:
     system, driver = facts.system, facts.driver
-    built = facts.packages.matching(_DKMS_PACKAGE)
-    signed = facts.packages.matching(_PRECOMPILED_PACKAGE)
+    changes: list[Change] = []
     series = facts.packages.matching(r"nvidia-kernel-common-(\d+(?:-server)?)")
     if series and not facts.nvidia_smi.installed:
-        yield Install((f"nvidia-utils-{series[-1][1]}",), why="nvidia-smi is missing")
+        changes.append(Install((f"nvidia-utils-{series[-1][1]}",), why="nvidia-smi is missing"))
 
+    uses_dkms = bool(facts.packages.matching(_DKMS_PACKAGE))
     needs_build = driver.on_disk.get(system.next_kernel) != module
     must_load = bool(facts.hardware.cards) and not driver.loaded
-    if built and (needs_build or must_load) and not secure_boot.accepts_dkms(facts):
+    if uses_dkms and (needs_build or must_load) and not secure_boot.accepts_dkms(facts):
         raise secure_boot.enrolment_needed(facts)
-    if not needs_build:
-        return
-    if built:
-        kernels = [system.next_kernel]
-        if must_load and system.kernel not in driver.on_disk:
-            kernels = list(system.kernels)
-        if tools := dkms.missing_tools(facts, kernels):
-            yield Install(tools, why="DKMS builds the module with them")
-        for kernel in kernels:
-            build = (("dkms", "autoinstall", "-k", kernel),)
-            yield Run(f"build the module for kernel {kernel}", build, slow=True, why="it has none")
-    elif signed:
-        yield Install((f"{signed[-1][1]}-{system.next_kernel}",), why="the next kernel has none")
-    else:
+    kernels: tuple[str, ...] = (system.next_kernel,) if needs_build else ()
+    if needs_build and uses_dkms:
+        if must_load and driver.on_disk.get(system.kernel) != module:
+            kernels = system.kernels
+        build = dkms.prepare(facts, kernels, offers, has_failed=True)
+        kernels = build.kernels
+        changes += (*build.installs(facts), *map(_build, kernels))
+    elif needs_build and (signed := facts.packages.matching(_PRECOMPILED_PACKAGE)):
+        name = f"{signed[-1][1]}-{system.next_kernel}"
+        changes.append(Install((name,), why="the next kernel has none"))
+    elif needs_build:
         raise Failed(
             f"driver {module} has no module for kernel {system.next_kernel}, which boots next",
             fix="install that kernel's module in the way that the driver was installed",
             cause="driver-not-loaded",
         )
+    has_module = driver.on_disk.get(system.kernel) == module or system.kernel in kernels
+    return Repair(tuple(changes), for_running_kernel=has_module)
+
+
+def moved_by(module: Module, transaction: Iterable[PackageChange]) -> Module | None:
+    """The driver that apt brings in place of this one, as it may for a new kernel's module."""
+    for package in transaction:
+        old, new = (upstream_version(each or "0") for each in (package.old, package.new))
+        if (
+            re.fullmatch(_CORE_PACKAGE, package.name)
+            and package.new
+            and old == module.version != new
+        ):
+            return replace(module, version=new)
+    return None
+
+
+def _build(kernel: str) -> Run:
+    commands = (("dkms", "autoinstall", "-k", kernel),)
+    summary = f"build the module for kernel {kernel}"
+    return Run(summary, commands, slow=True, cause=dkms.BUILD_FAILED, why="it has none")

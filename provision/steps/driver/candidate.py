@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from provision.catalog.repositories import Repository
 from provision.facts.driver import Module
+from provision.steps.driver.dkms import Build
 from provision.steps.offers import Offer
 
 
@@ -14,7 +15,7 @@ class Candidate:
     extras: tuple[str, ...] = ()  # At whatever version apt picks.
     precompiled: bool = False  # Signed by Canonical. Otherwise DKMS builds it.
     for_running_kernel: bool = True
-    prerequisites: tuple[str, ...] = ()
+    build: Build = Build()
     repository: Repository | None = None
 
     @property

@@ -1,39 +1,57 @@
 """What DKMS needs in order to build the module: headers, and each kernel's own compiler."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from provision.facts import Facts
-from provision.steps.driver.candidate import Candidate
+from provision.steps import kernel
+from provision.steps.changes import Install
+from provision.steps.kernel import ArchiveKernel
 from provision.steps.offers import Offers
 
-
-def kernel_flavours(facts: Facts) -> list[str]:
-    """Such as generic-hwe-22.04. Packages named for one follow all its future kernels."""
-    names = (found[1] for found in facts.packages.matching(r"linux-image-([a-z][a-z0-9.-]*)"))
-    names = (name for name in names if not name.startswith(("unsigned-", "extra-")))
-    # Ubuntu's virtual kernel is the generic one, with fewer modules.
-    return list(dict.fromkeys(name.replace("virtual", "generic") for name in names))
+BUILD_FAILED = "dkms-build-failed"
 
 
-def kernel_names(facts: Facts) -> list[str]:
-    return [*facts.system.kernels, *kernel_flavours(facts)]
+@dataclass(frozen=True)
+class Build:
+    tools: tuple[str, ...] = ()
+    kernels: tuple[str, ...] = ()  # The installed ones for which it can be built.
+    new_kernel: ArchiveKernel | None = None
+
+    def installs(self, facts: Facts) -> Iterator[Install]:
+        if self.new_kernel and kernel.is_fixed(facts):
+            raise kernel.refusal_to_replace(facts, self.new_kernel)
+        if self.new_kernel:
+            gone = f"the headers of {facts.system.next_kernel} have left the archive"
+            yield Install(self.new_kernel.packages, why=f"kernel {self.new_kernel.release}: {gone}")
+        if self.tools:
+            yield Install(self.tools, why="DKMS builds the module with them")
 
 
-def missing_tools(facts: Facts, kernels: Iterable[str]) -> tuple[str, ...]:
-    kernels = list(kernels)
-    wanted = [f"linux-headers-{name}" for name in (*kernels, *kernel_flavours(facts))]
-    wanted += [facts.system.compilers[each] for each in kernels if each in facts.system.compilers]
-    return tuple(name for name in dict.fromkeys(wanted) if name not in facts.packages)
+def prepare(
+    facts: Facts, kernels: Sequence[str], offers: Offers, has_failed: bool = False
+) -> Build:
+    """Archives drop superseded headers, so a kernel may have to go without a module.
 
+    The default compiler often does. Once a build `has_failed`, the kernel's own is required.
+    """
 
-def equipped(facts: Facts, candidate: Candidate, offers: Offers) -> Candidate:
-    """Archives drop superseded headers, so the running kernel may have to go without a module."""
-    running, upcoming = (
-        f"linux-headers-{k}" for k in (facts.system.kernel, facts.system.next_kernel)
-    )
-    missing = missing_tools(facts, facts.system.kernels)
-    # The next kernel's are asked for even if not on offer, so that apt names them.
-    tools = tuple(name for name in missing if name in offers or name == upcoming)
-    has_running = running in facts.packages or running in tools
-    return replace(candidate, prerequisites=tools, for_running_kernel=has_running)
+    def is_available(package: str) -> bool:
+        return package in facts.packages or package in offers or offers.are_unread
+
+    upcoming = facts.system.next_kernel
+    new = None if is_available(f"linux-headers-{upcoming}") else kernel.from_archive(facts, offers)
+    # With no other kernel to be had, the next one's are asked for anyway, so that apt names them.
+    served = [
+        each
+        for each in kernels
+        if is_available(f"linux-headers-{each}") or (each == upcoming and not new)
+    ]
+    wanted = [f"linux-headers-{each}" for each in served]
+    if not new and not kernel.is_fixed(facts):
+        following = (f"linux-headers-{name}" for name in kernel.flavours(facts))
+        wanted += filter(is_available, following)
+    compilers = (facts.system.compilers.get(each) for each in kernels)
+    wanted += (name for name in compilers if name and (has_failed or is_available(name)))
+    tools = tuple(name for name in dict.fromkeys(wanted) if name not in facts.packages)
+    return Build(tools, tuple(served), new)

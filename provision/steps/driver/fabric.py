@@ -6,6 +6,7 @@ from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.driver import Module
 from provision.facts.files import FABRIC_MODULES
+from provision.facts.kernel_modules import SWITCH_MODULE
 from provision.facts.services import FABRIC_MANAGER
 from provision.steps import units
 from provision.steps.changes import Change, Disturbs, Install, Run, Service, WriteFile
@@ -13,7 +14,7 @@ from provision.steps.offers import Offers
 from provision.steps.sources import HEADER
 
 _SUBNET_MANAGER = ("nvlsm", "infiniband-diags")
-_MODULES = ("mlx5_core", "ib_umad")
+_MODULES = ("mlx5_core", SWITCH_MODULE)
 
 
 def is_missing(facts: Facts, module: Module) -> bool:
@@ -60,6 +61,11 @@ def plan(facts: Facts, module: Module, offers: Offers, start: bool) -> Iterator[
             facts.files.get(FABRIC_MODULES),
         )
         why = "the switches are managed through InfiniBand"
+        extra = f"linux-modules-extra-{facts.system.kernel}"
+        if facts.kernel_modules.lacks(facts.system.kernel, SWITCH_MODULE) and (
+            start or extra in offers  # After a reboot, another kernel may be running.
+        ):
+            yield Install((extra,), why=f"it has {SWITCH_MODULE}, and {why}")
         if text != old:
             yield WriteFile(FABRIC_MODULES, text, old, why=why)
         if start:

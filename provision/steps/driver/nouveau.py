@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from provision.facts import Facts
 from provision.facts.files import NOUVEAU_BLACKLIST
-from provision.steps.changes import Change, Run, WriteFile
+from provision.steps.changes import Change, WriteFile
+from provision.steps.driver import initramfs
 from provision.steps.sources import HEADER
 
 _BLACKLIST = f"""{HEADER}blacklist nouveau
@@ -21,9 +22,6 @@ def plan(facts: Facts) -> Iterator[Change]:
             NOUVEAU_BLACKLIST, _BLACKLIST, old, why="keep nouveau and Nova off the GPUs"
         )
     # A rebuild takes many seconds, and an initramfs that does not load nouveau needs none.
-    is_stale = old != _BLACKLIST or facts.driver.initramfs_is_stale
+    is_stale = old != _BLACKLIST or facts.system.next_kernel in facts.driver.stale_initramfs
     if (taken := facts.hardware.taken) and is_stale:
-        # With no -k it takes the newest kernel, which this very plan may install.
-        rebuild = (("update-initramfs", "-u"),)
-        why = f"{taken[0].driver} loads from there"
-        yield Run("rebuild the initramfs", rebuild, slow=True, undo=rebuild, why=why)
+        yield initramfs.rebuild(facts, f"{taken[0].driver} loads from there")

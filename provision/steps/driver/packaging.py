@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from provision.catalog.gpus import Modules
 from provision.facts import Facts
 from provision.facts.driver import Module
-from provision.steps.driver import dkms
+from provision.steps import kernel
 from provision.steps.driver.candidate import Candidate
 from provision.steps.offers import Offer, Offers
 
@@ -15,16 +15,15 @@ def ppa(facts: Facts, offers: Offers, desktop: bool) -> Iterator[Candidate]:
         yield _with_dkms(offers, series, suffix, offer, desktop)
 
 
-def ubuntu(facts: Facts, offers: Offers, desktop: bool) -> Iterator[Candidate]:
+def ubuntu(facts: Facts, offers: Offers, desktop: bool, server: bool = True) -> Iterator[Candidate]:
     """Signed modules where the archive has them for this kind of kernel, and else DKMS."""
-    for series, suffix, offer in _numbered(offers, r"\d+-server"):
+    for series, suffix, offer in _numbered(offers, r"\d+-server" if server else r"\d+"):
         top = "nvidia-driver" if desktop else "nvidia-headless-no-dkms"
         parts = offers.beside(offer, f"{top}-{series}{suffix}", f"nvidia-utils-{series}")
         prefix = f"linux-modules-nvidia-{series}{suffix}-"
         # A flavour's package follows kernel updates, and may bring a newer kernel right now.
-        following = [
-            prefix + name for name in dkms.kernel_flavours(facts) if prefix + name in offers
-        ]
+        flavours = () if kernel.is_fixed(facts) else kernel.flavours(facts)
+        following = [prefix + name for name in flavours if prefix + name in offers]
         upcoming = following or [prefix + facts.system.next_kernel]
         running = prefix + facts.system.kernel
         for modules in dict.fromkeys([tuple(dict.fromkeys([*upcoming, running])), tuple(upcoming)]):

@@ -1,7 +1,6 @@
 """Where to look for a driver, and the candidates from each place, best first."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from provision.catalog.repositories import Repository
@@ -9,11 +8,11 @@ from provision.config.playbook import Playbook
 from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.sources import place
-from provision.steps import sources
+from provision.steps import kernel, sources
 from provision.steps.driver import dkms, fabric, packaging
 from provision.steps.driver.candidate import Candidate
 from provision.steps.driver.choice import Demand
-from provision.steps.offers import Offers
+from provision.steps.offers import Offers, any_of
 
 _PACKAGING = {
     "ppa": packaging.ppa,
@@ -24,52 +23,70 @@ _PACKAGING = {
 _SERVES = {"ubuntu": ("ppa", "ubuntu", "cuda"), "debian": ("debian", "cuda")}
 
 
-def in_order(facts: Facts, playbook: Playbook) -> list[Repository]:
-    """The first that has a fitting driver is used."""
+def in_order(facts: Facts, playbook: Playbook) -> list[list[Repository]]:
+    """The first group that has a fitting driver is used. Within one, the best driver wins."""
     distribution, asked = facts.system.distribution, playbook.driver.source
     if asked == "auto":
-        names = _automatic(facts, playbook)
+        groups = _automatic(facts, playbook)
     elif asked in _SERVES[distribution]:
-        names = [asked]
+        groups = [[asked]]
     else:
         raise Refused(
             f"driver.source is {asked}, which has no packages for {facts.system.release}",
             fix=f"set it to auto, {', '.join(_SERVES[distribution])}",
         )
-    return [sources.repository(name, facts, playbook) for name in names]
+    return [[sources.repository(name, facts, playbook) for name in names] for names in groups]
 
 
-def _automatic(facts: Facts, playbook: Playbook) -> list[str]:
+def _automatic(facts: Facts, playbook: Playbook) -> list[list[str]]:
     own = facts.system.distribution
     if own == "ubuntu" and facts.secure_boot.enforced and not facts.hardware.has_nvswitch:
-        return ["ubuntu", "ppa"]
+        return [["ubuntu"], ["ppa"]]
     # Its pin outranks the others, whose packages would then be mixed with its own.
     if sources.existing(facts, sources.repository("cuda", facts, playbook)):
-        return [own, "cuda"] if facts.secure_boot.enforced else ["cuda", own]
+        return [[own], ["cuda"]] if facts.secure_boot.enforced else [["cuda"], [own]]
     if own == "debian" or facts.hardware.has_nvswitch:
-        return [own, "cuda"]
-    return ["ppa", "ubuntu"]
+        return [[own], ["cuda"]]
+    return [["ppa", "ubuntu"]]
 
 
 def offer_pattern(facts: Facts) -> str:
     """The names worth asking apt about, as an extended regular expression."""
-    kernels = "|".join(re.sub(r"[.+]", r"[\g<0>]", name) for name in dkms.kernel_names(facts))
+    names = (*facts.system.kernels, *kernel.flavours(facts))
     return (
         "^((lib)?nvidia-|cuda-drivers|libcuda1$|libnvsdm|libxnvctrl|nvlsm$|gcc-[0-9]+$"
         "|firmware-nvidia|xserver-xorg-video-nvidia"
-        f"|linux-(headers|modules-nvidia-.*)-({kernels})$)"
+        f"|linux-(headers|modules-extra|modules-nvidia-.*)-{any_of(names)}$"
+        f"|{any_of(kernel.offer_names(facts, facts.system.kernels))}$)"
     )
 
 
 def on_offer(
-    facts: Facts, playbook: Playbook, repository: Repository, offers: Offers
+    facts: Facts, playbook: Playbook, group: Sequence[Repository], offers: Offers
 ) -> list[Candidate]:
+    """In the group's order, which decides between equals."""
     desktop = playbook.driver.desktop or "xserver-xorg-core" in facts.packages
-    found = _PACKAGING[repository.name](facts, offers, desktop)
-    if repository.url and not sources.only_the_hosts(facts, playbook):
-        places = {place(url) for url in (repository.url, *repository.older_urls)}
-        found = (each for each in found if all(places & {*part.places} for part in each.parts))
-    return [replace(each, repository=repository) for each in found if each.parts]
+    candidates: list[Candidate] = []
+    for repository in group:
+        found = [*_PACKAGING[repository.name](facts, offers, desktop)]
+        if repository.name == "ubuntu" and len(group) > 1:
+            # The PPA must also match the archive's packages of the same names.
+            plain = packaging.ubuntu(facts, offers, desktop, server=False)
+            found += (each for each in plain if not _is_only_in(each, group[0]))
+        if repository.url and not sources.only_the_hosts(facts, playbook):
+            found = [
+                each for each in found if all(_places(repository) & {*p.places} for p in each.parts)
+            ]
+        candidates += (replace(each, repository=repository) for each in found if each.parts)
+    return candidates
+
+
+def _is_only_in(candidate: Candidate, repository: Repository) -> bool:
+    return any({*part.places} <= _places(repository) for part in candidate.parts)
+
+
+def _places(repository: Repository) -> set[str]:
+    return {place(url) for url in (repository.url, *repository.older_urls)}
 
 
 def ranked(
@@ -80,7 +97,11 @@ def ranked(
     for candidate in sorted(fitting, key=lambda each: demand.merit(each.module), reverse=True):
         if facts.hardware.has_nvswitch and not fabric.packages(facts, candidate.module, offers):
             continue
-        ready = candidate if candidate.precompiled else dkms.equipped(facts, candidate, offers)
+        ready = candidate
+        if not candidate.precompiled:
+            build = dkms.prepare(facts, facts.system.kernels, offers)
+            has_running = facts.system.kernel in build.kernels
+            ready = replace(candidate, build=build, for_running_kernel=has_running)
         yield ready
         if (family := tuple(offers.family(ready.parts))) != ready.parts:
             yield replace(ready, parts=family)

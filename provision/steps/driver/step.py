@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from provision.facts import Facts
 from provision.facts.driver import Module
+from provision.steps import kernel
 from provision.steps.changes import Change, Disturbs, Install, Note, Reboot, Run
 from provision.steps.driver import adoption, fabric, nouveau, persistence
 from provision.steps.driver.candidate import Candidate
@@ -18,14 +19,13 @@ def plan(
     installing = isinstance(driver, Candidate)
     if isinstance(driver, Candidate):
         module, for_running_kernel = driver.module, driver.for_running_kernel
-        yield from _install(driver, demand)
+        yield from driver.build.installs(facts)
+        yield _install(driver, demand)
     else:
-        on_disk = facts.driver.on_disk
-        module = driver
-        for_running_kernel = (
-            facts.system.kernel in on_disk or facts.system.next_kernel not in on_disk
-        )
-        yield from adoption.repair(facts, module)
+        repair = adoption.repair(facts, driver, offers)
+        module, for_running_kernel = driver, repair.for_running_kernel
+        yield from repair.changes
+    yield from kernel.complete_next(facts, offers)
     yield from map(Note, demand.notes(module))
 
     if installing or facts.hardware.taken:
@@ -33,7 +33,8 @@ def plan(
     reboot = _reason_to_reboot(facts, module, for_running_kernel)
     start = bool(facts.hardware.cards) and not reboot
     if reboot:
-        yield Reboot(why=reboot)
+        is_moved = not installing and facts.driver.loaded == adoption.installed(facts) != module
+        yield Reboot(why=reboot, is_side_effect=is_moved)
     if start and not facts.driver.loaded:
         modules = (("modprobe", "nvidia"), ("modprobe", "nvidia-uvm"))
         yield Run("load the NVIDIA kernel module", modules, why="no reboot is needed for that")
@@ -42,12 +43,10 @@ def plan(
     yield from fabric.plan(facts, module, offers, start)
 
 
-def _install(candidate: Candidate, demand: Demand) -> Iterator[Change]:
-    if candidate.prerequisites:
-        yield Install(candidate.prerequisites, why="DKMS builds the module with them")
+def _install(candidate: Candidate, demand: Demand) -> Install:
     origin = f"from {candidate.repository.title}, " if candidate.repository else ""
     why = f"{origin}{demand.reason(candidate.module)}" + ", signed" * candidate.precompiled
-    yield Install(candidate.packages, candidate.repository, why=why, disturbs=Disturbs.GPU_JOBS)
+    return Install(candidate.packages, candidate.repository, why=why, disturbs=Disturbs.GPU_JOBS)
 
 
 def _reason_to_reboot(facts: Facts, module: Module, for_running_kernel: bool) -> str | None:

@@ -13,6 +13,7 @@ from provision.steps.plan import replaces_driver
 
 # Headers may go: they only serve to build modules.
 _BOOTABLE = r"linux-(image|modules(?!-nvidia)|generic|signed)(-.*)?"
+_META = r"linux-(?!.*nvidia-\d).*"
 _STACK = f"{holds.DRIVER}|{holds.TOOLKIT}|{holds.KERNEL}"
 _PINS = r"nvidia-driver-pinning-.*"
 
@@ -24,9 +25,9 @@ def as_before(facts: Facts, changed: Sequence[PackageChange], why: str) -> Itera
     back, added = [], set()
     for package in changed:
         name, now = package.name, present.get(package.name)
-        if (now == package.old and name not in unfinished) or (
-            not kernels_go and re.fullmatch(_BOOTABLE, name)
-        ):
+        # A kernel's meta-packages move together, so those of its headers stay with it.
+        of_kernel = re.fullmatch(_BOOTABLE, name) or (package.old and re.fullmatch(_META, name))
+        if (now == package.old and name not in unfinished) or (of_kernel and not kernels_go):
             continue
         if not package.old:
             added.add(name)

@@ -1,19 +1,22 @@
 """What a failed setup puts back by itself, so that the host works as it did."""
 
+import re
 from typing import Any
 
 from provision.facts import Facts, dependencies
 from provision.facts import files as file_facts
-from provision.facts.packages import PackageChange
+from provision.facts.packages import PackageChange, upstream_version
 from provision.facts.services import DOCKER
 from provision.facts.subject import Subject
 from provision.steps import docker, holds, planner, units
 from provision.steps.changes import Service
+from provision.steps.driver import adoption
 from provision.steps.history import Effects, History
 from provision.steps.plan import Plan, replaces_driver
 from provision.steps.undo import files, packages
 
 STEP = "recovery"
+_DRIVER_SOURCE = r"^/etc/apt/.*/(gpu-provision-(ppa|cuda)|graphics-drivers-|cuda-)"
 
 
 def subjects(facts: Facts) -> list[Subject[Any]]:
@@ -38,10 +41,32 @@ def plan(facts: Facts) -> Plan:
     return Plan()
 
 
+def failed_first_driver(facts: Facts) -> str | None:
+    """The version of a driver that this run gave a host without one, and that has no module."""
+    done = History(facts.journal).under_way
+    if _has_module(facts) or replaces_driver(done.packages):
+        return None
+    built = (each.new for each in done.packages if adoption.is_dkms_package(each.name))
+    return next((upstream_version(version) for version in built if version), None)
+
+
+def without_first_driver(facts: Facts, version: str) -> Plan:
+    """Its repository goes too, or apt would later upgrade the next driver to this one."""
+    done, why = History(facts.journal).under_way, f"the module of {version} does not build"
+    added = [each for each in done.packages if holds.is_driver(each.name)]
+    sources = [file for file in done.files if re.search(_DRIVER_SOURCE, file.path)]
+    undone = files.as_before(facts, sources, why, docker_stays=True, over_edits=False)
+    return planner.extended(Plan(), recovery=[*packages.only_added(facts, added, why), *undone])
+
+
+def _has_module(facts: Facts) -> bool:
+    is_built = facts.system.next_kernel in facts.driver.on_disk
+    return is_built and not any(map(holds.is_driver, facts.packages.unfinished))
+
+
 def _failed_upgrade(facts: Facts, done: Effects) -> list[PackageChange]:
     """All that has changed since the driver was last replaced, in this boot."""
-    has_module = facts.system.next_kernel in facts.driver.on_disk
-    if has_module and not any(map(holds.is_driver, facts.packages.unfinished)):
+    if _has_module(facts):
         return []
     entries = [entry for entry in done.entries if entry.boot == facts.system.boot_id]
     for index, entry in reversed(list(enumerate(entries))):

@@ -27,7 +27,7 @@ def _family(version, cdi=False):
     base, scripts = programs("nvidia-container-runtime"), {}
     if cdi:
         unit = "nvidia-cdi-refresh.service"
-        base |= programs("nvidia-ctk") | {f"{UNITS}/{unit}": standin(unit)}
+        base |= programs("nvidia-ctk", "nvidia-cdi-hook") | {f"{UNITS}/{unit}": standin(unit)}
         scripts["postinst"] = when_booted(f"systemctl enable --now {unit} || true")
     yield Deb("libnvidia-container1", version)
     yield Deb("libnvidia-container-tools", version, (f"libnvidia-container1 (= {version})",))

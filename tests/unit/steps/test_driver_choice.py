@@ -60,9 +60,9 @@ def can_drive(module, card):
     return first <= module.branch <= last and flavour in (None, module.flavour)
 
 
-def offers_of(release, repository):
+def offers_of(release, group):
     debs = {release.archive: [*kernel.on_offer(release), *repositories.archive_drivers(release)]}
-    if repository.url:
+    for repository in (each for each in group if each.url):
         vendor = repositories.ppa_packages if repository.name == "ppa" else cuda.packages
         debs[place(repository.url)] = vendor(release)
     return Offers(
@@ -73,8 +73,8 @@ def offers_of(release, repository):
 
 
 @cache
-def known_offers(codename, repository):
-    return offers_of(RELEASES[codename], repository)
+def known_offers(codename, group):
+    return offers_of(RELEASES[codename], group)
 
 
 def candidates(release, cards, settings=(), secure=False, offers=None, **differences):
@@ -90,11 +90,9 @@ def candidates(release, cards, settings=(), secure=False, offers=None, **differe
         "secure_boot": SecureBoot(secure),
     }
     facts, wanted = bare(**subjects | differences), wished(*settings)
-    for repository in sources.in_order(facts, wanted.playbook):
-        known = (
-            offers(release, repository) if offers else known_offers(release.codename, repository)
-        )
-        found = sources.on_offer(facts, wanted.playbook, repository, known)
+    for group in map(tuple, sources.in_order(facts, wanted.playbook)):
+        known = offers(release, group) if offers else known_offers(release.codename, group)
+        found = sources.on_offer(facts, wanted.playbook, group, known)
         for candidate in sources.ranked(facts, wanted.demand(facts), found, known):
             if secure_boot.can_load(facts, candidate):
                 plan = planner.with_driver(Plan(), facts, wanted, candidate, known)
@@ -127,8 +125,9 @@ def first(codename, card, source="auto", secure=False):
         ("noble", "20b2", "auto", False, "ppa 580 open"),
         ("noble", "3182", "cuda", False, "cuda 580 open"),
         ("noble", "3182", "cuda", True, None),
-        ("resolute", "1db1", "auto", False, "ubuntu 580 proprietary signed"),
-        ("resolute", "2b85", "auto", False, "ppa 620 open"),
+        ("resolute", "1db1", "auto", False, "ubuntu 580 proprietary"),
+        ("resolute", "2b85", "auto", False, "ubuntu 580 open"),
+        ("resolute", "2b85", "ppa", False, "ppa 620 open"),
         ("resolute", "2b85", "auto", True, "ubuntu 580 open signed"),
         ("bookworm", "2342", "auto", False, "debian 535 open"),
         ("trixie", "1db1", "auto", False, "debian 550 proprietary"),
@@ -139,6 +138,25 @@ def first(codename, card, source="auto", secure=False):
 )
 def test_the_choice(codename, card, source, secure, expected):
     assert first(codename, card, source, secure) == expected
+
+
+@pytest.mark.parametrize(
+    ("ppa", "archive", "server", "expected"),
+    [
+        ("580.82.09", "580.142", "580.126.20", "ubuntu 580.142"),
+        ("580.82.09", "580.95.05", "580.126.20", "ubuntu 580.126.20"),
+        ("570.153.02", "580.95.05", "535.309.01", "ubuntu 580.95.05"),
+        ("595.91.07", "580.95.05", "580.95.05", "ubuntu 580.95.05"),
+        ("580.142", "580.142", "580.142", "ppa 580.142"),
+        ("580.178.04", "595.91.07", "580.142", "ppa 580.178.04"),
+    ],
+)
+def test_the_ppa_wins_only_when_it_is_as_good(ppa, archive, server, expected):
+    release = replace(
+        releases.NOBLE, ppa_drivers=(ppa,), archive_drivers=(archive,), server_drivers=(server,)
+    )
+    best, _ = next(candidates(release, ["26b9"], offers=offers_of))
+    assert f"{best.repository.name} {best.module.version}" == expected
 
 
 @pytest.mark.parametrize("codename", RELEASES)

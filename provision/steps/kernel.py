@@ -1,0 +1,153 @@
+"""A kernel arrives whole, with all the parts that the running one has."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from provision.errors import Refused
+from provision.facts import Facts
+from provision.facts.packages import PackageChange
+from provision.steps.changes import Install
+from provision.steps.offers import Offer, Offers
+
+_RELEASE = r"\d+\.\d+[\w.+~-]*"
+_IMAGE = rf"linux-image-(?:unsigned-)?({_RELEASE}?)(?:-unsigned)?"
+_PARTS = r"linux-(?:headers|modules(?!-nvidia-\d)(?:-[a-z][a-z0-9-]*)?)"
+
+
+@dataclass(frozen=True)
+class ArchiveKernel:
+    release: str
+    packages: tuple[str, ...]
+
+
+def flavours(facts: Facts) -> list[str]:
+    """Such as generic-hwe-22.04. Packages named for one follow all its future kernels."""
+    # Ubuntu's virtual kernel is the generic one, with fewer modules.
+    return list(dict.fromkeys(name.replace("virtual", "generic") for name in _image_metas(facts)))
+
+
+def is_fixed(facts: Facts) -> bool:
+    """Someone has chosen the kernel, so we bring no other."""
+    return facts.system.kernel_is_pinned or bool(_held(facts))
+
+
+def arriving(transaction: Iterable[PackageChange]) -> list[str]:
+    new = (each.name for each in transaction if each.new and not each.old)
+    return list(dict.fromkeys(found[1] for name in new if (found := re.fullmatch(_IMAGE, name))))
+
+
+def is_touched_by(transaction: Iterable[PackageChange]) -> bool:
+    return any(re.fullmatch(rf"{_IMAGE}|{_PARTS}-{_RELEASE}", each.name) for each in transaction)
+
+
+def offer_names(facts: Facts, kernels: Iterable[str]) -> list[str]:
+    """All that the functions below may look for in apt's offers."""
+    parts = [name for kernel in kernels for name in _missing_parts(facts, kernel)]
+    return [*parts, *_metas(facts), *(f"linux-image-{name}" for name in _followed(facts))]
+
+
+def half_installed(facts: Facts) -> list[str]:
+    """What the kernel that boots next lacks, as after signed modules have brought it."""
+    kernel = facts.system.next_kernel
+    is_packaged = any(found[1] == kernel for found in facts.packages.matching(_IMAGE))
+    return _missing_parts(facts, kernel) if is_packaged and kernel != facts.system.kernel else []
+
+
+def complete_next(facts: Facts, offers: Offers) -> Iterator[Install]:
+    if parts := tuple(name for name in half_installed(facts) if name in offers):
+        yield Install(parts, why="the running kernel has these, and the one that boots next not")
+
+
+def complete_new(
+    facts: Facts, kernel: str, transaction: Iterable[PackageChange], offers: Offers
+) -> Iterator[Install]:
+    """Through the meta-packages where possible, since apt never removes a part that we name."""
+    image = next((each for each, k in _images(facts, offers) if k == kernel), None)
+    # At the kernel's own version: a later one would bring a kernel with no NVIDIA module.
+    metas = offers.beside(image, *_metas(facts)) if image and not is_fixed(facts) else []
+    coming = {each.name for each in transaction}
+    brought = coming | {name for meta in metas for name in meta.depends}
+    wanted = [meta.pinned for meta in metas if meta.name not in coming]
+    wanted += [p for p in _missing_parts(facts, kernel) if p in offers and p not in brought]
+    if wanted:
+        yield Install(
+            tuple(wanted), why=f"the rest of kernel {kernel}, which comes with the driver"
+        )
+
+
+def from_archive(facts: Facts, offers: Offers) -> ArchiveKernel | None:
+    """A kernel to take the place of the next one, whose headers have left the archive."""
+    current = facts.system.next_kernel
+    newer = [
+        (image, kernel)
+        for image, kernel in _images(facts, offers)
+        if _flavour(kernel) == _flavour(current) and _numbers(kernel) > _numbers(current)
+    ]
+    if not newer:
+        return None
+    image, kernel = max(newer, key=lambda pair: _numbers(pair[1]))
+    headers = image.name.replace("image", "headers").replace("virtual", "generic")
+    return ArchiveKernel(kernel, (image.pinned, f"{headers}={image.version}"))
+
+
+def refusal_to_replace(facts: Facts, replacement: ArchiveKernel) -> Refused:
+    problem = (
+        f"no apt source offers linux-headers-{facts.system.next_kernel} any more, so the module"
+        f" needs the archive's kernel, {replacement.release}"
+    )
+    if held := " ".join(_held(facts)):
+        fix = f"if the hold is no longer wanted: sudo apt-mark unhold {held}"
+        return Refused(f"{problem}; the kernel is on hold", fix=fix, cause="apt-held-packages")
+    return Refused(
+        f"{problem}; the boot loader is set to start another",
+        fix="set GRUB_DEFAULT=0 in /etc/default/grub, and then: sudo update-grub",
+        cause="kernel-headers-missing",
+    )
+
+
+def _missing_parts(facts: Facts, kernel: str) -> list[str]:
+    running = facts.packages.matching(rf"({_PARTS})-{re.escape(facts.system.kernel)}")
+    parts = [found[1] for found in running]
+    if facts.hardware.has_managed_switches:  # For ib_umad.
+        parts.append("linux-modules-extra")
+    names = dict.fromkeys(f"{part}-{kernel}" for part in parts)
+    return [name for name in names if name not in facts.packages]
+
+
+def _image_metas(facts: Facts) -> list[str]:
+    names = (found[1] for found in facts.packages.matching(r"linux-image-([a-z][a-z0-9.-]*)"))
+    return [name for name in names if not name.startswith(("unsigned-", "extra-"))]
+
+
+def _followed(facts: Facts) -> list[str]:
+    """An image may have no meta-package. Its kernel's name then says which one it would be."""
+    return _image_metas(facts) or [_flavour(facts.system.next_kernel)]
+
+
+def _metas(facts: Facts) -> list[str]:
+    names = "|".join(map(re.escape, (*_image_metas(facts), *flavours(facts))))
+    pattern = rf"linux-(?!(?:modules|objects|signatures)-nvidia-\d)(?:[a-z][a-z0-9-]*-)?(?:{names})"
+    found = facts.packages.matching(pattern) if names else []
+    return [each[0] for each in found]
+
+
+def _held(facts: Facts) -> list[str]:
+    return [name for name in _metas(facts) if name in facts.packages.held]
+
+
+def _images(facts: Facts, offers: Offers) -> Iterator[tuple[Offer, str]]:
+    """Each version of the host's image meta-packages, with the kernel that it brings."""
+    for flavour in _followed(facts):
+        for offer in offers.versions_of(f"linux-image-{flavour}"):
+            found = (re.fullmatch(_IMAGE, name) for name in offer.depends)
+            yield from ((offer, each[1]) for each in found if each)
+
+
+def _flavour(kernel: str) -> str:
+    """generic of 6.8.0-85-generic, and cloud-amd64 of 6.12.41+deb13-cloud-amd64."""
+    return re.sub(r"^[^-]*(-\d[^-]*)*-", "", kernel)
+
+
+def _numbers(kernel: str) -> list[int]:
+    return [int(each) for each in re.findall(r"\d+", kernel)]
