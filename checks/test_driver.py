@@ -4,6 +4,7 @@ from provision.catalog.gpus import Gpu
 from provision.facts import Facts
 from provision.facts.driver import Module
 from provision.facts.subject import NoAnswer
+from provision.steps.driver import vgpu
 from provision.verify.evidence import Scope
 from provision.verify.verdicts import Fail, Seen, Skip, Warn
 
@@ -59,6 +60,8 @@ def _misfit(gpu: Gpu, module: Module) -> str:
 @pytest.mark.check("driver.loaded", needs=["driver.nouveau"], follows=["driver.fits"])
 def test_the_kernel_module_is_loaded(facts: Facts, scope: Scope, seen: Seen) -> None:
     """The module is loaded. If not: a blacklist, headers, the kernel's log and Secure Boot."""
+    if refusal := vgpu.without_driver(facts):
+        raise Fail(str(refusal), cause=refusal.cause, fix=refusal.fix)
     if facts.driver.loaded:
         return seen(str(facts.driver.loaded))
     kernel, clues = facts.system.kernel, facts.clues

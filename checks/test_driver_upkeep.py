@@ -6,7 +6,7 @@ from provision.catalog.branches import branch
 from provision.config.playbook import Playbook
 from provision.facts import Facts
 from provision.facts.services import FABRIC_MANAGER
-from provision.steps.driver import adoption
+from provision.steps.driver import adoption, options
 from provision.verify.evidence import Scope
 from provision.verify.verdicts import Fail, Seen, Skip, Unseen, Warn
 from provision.wording import listed
@@ -37,6 +37,25 @@ def test_the_next_kernel_has_a_module(facts: Facts, scope: Scope, seen: Seen) ->
             fix=scope.setup_command,
         )
     seen(f"{module.version} is built for kernel {kernel}")
+
+
+@pytest.mark.check("driver.options", needs=["driver.loaded"])
+def test_the_module_has_the_playbooks_options(
+    facts: Facts, playbook: Playbook, scope: Scope, seen: Seen
+) -> None:
+    """The loaded module has `driver.module_options`. One that it does not report warns."""
+    wanted = options.asked_for(playbook.driver)
+    if not wanted:
+        raise Skip("the playbook does not ask for it")
+    if late := options.not_in_effect(facts, wanted):
+        if refusal := options.conflict(facts, wanted):
+            raise Fail(str(refusal), fix=refusal.fix)
+        detail = f"the loaded module does not have {', '.join(late)}"
+        raise Fail(detail, fix=f"{scope.setup_command} --reboot")
+    if unknown := options.unreported(facts, wanted):
+        detail = f"the module does not report {', '.join(unknown)}"
+        raise Warn(detail, fix="compare the spelling with: cat /proc/driver/nvidia/params")
+    seen(f"the module has {' '.join(playbook.driver.module_options)}")
 
 
 @pytest.mark.check("driver.runfile")

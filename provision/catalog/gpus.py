@@ -1,5 +1,6 @@
 """What a GPU's PCI id says about the drivers that can run it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -12,6 +13,7 @@ Modules = Literal["open", "proprietary"]
 
 # Open modules need the system processor that came with Turing, whose ids begin here.
 _FIRST_TURING_ID = 0x1E00
+_FIRST_FERMI_ID = 0x06C0
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,15 @@ class Generation:
     newest_cuda: int | None = None
 
     def holds(self, device_id: str) -> bool:
-        return any(span[:4] <= device_id <= span[-4:] for span in self.ids)
+        return _is_in(self.ids, device_id)
 
 
 @dataclass(frozen=True)
 class _Data:
     generations: tuple[Generation, ...]
+    switches: tuple[str, ...]
+    with_coherent_memory: tuple[str, ...]
+    aws_families_without_gsp: tuple[str, ...]
     models: dict[str, str]
 
 
@@ -55,6 +60,15 @@ class Gpu:
         return self.generation is _UNKNOWN_NEW
 
     @property
+    def is_plausible(self) -> bool:
+        """The gaps between the older generations hold sound, USB and bridge devices."""
+        return self.generation is not _UNKNOWN_OLD or int(self.device_id, 16) < _FIRST_FERMI_ID
+
+    @property
+    def has_coherent_memory(self) -> bool:
+        return self.device_id in _data().with_coherent_memory
+
+    @property
     def needs(self) -> str:
         generation = self.generation
         newest = (
@@ -78,6 +92,29 @@ class Gpu:
 
     def __str__(self) -> str:
         return f"{self.model} ({self.pci_id})"
+
+
+def is_switch(device_id: str) -> bool:
+    return _is_in(_data().switches, device_id)
+
+
+def is_vgpu(device_id: str, subsystem: str) -> bool:
+    """`subsystem` is as in 10de:14bb."""
+    vendor, _, subsystem_id = subsystem.partition(":")
+    return vendor == "10de" and _is_in(_vgpus().get(device_id, ()), subsystem_id)
+
+
+def avoids_gsp(instance_type: str) -> bool:
+    return instance_type.partition(".")[0] in _data().aws_families_without_gsp
+
+
+def _is_in(spans: Iterable[str], pci_id: str) -> bool:
+    return any(span[:4] <= pci_id <= span[-4:] for span in spans)
+
+
+@cache
+def _vgpus() -> dict[str, tuple[str, ...]]:
+    return catalog.load("vgpus", dict[str, tuple[str, ...]])
 
 
 @cache

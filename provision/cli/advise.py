@@ -5,14 +5,16 @@ import sys
 from collections import Counter
 from datetime import date
 
+from provision.catalog.gpus import Gpu, is_switch
 from provision.catalog.images import image_for
 from provision.cli.command import Invocation
 from provision.cli.options.hosts import AdviseOptions
 from provision.config.loading import DEFAULT, load_playbook
 from provision.config.text import LIMIT, decode
 from provision.errors import BadInput
-from provision.facts.hardware import Device, Hardware, parse_lspci
+from provision.facts.hardware import DISPLAY_CLASS, SWITCH_CLASS, Device, Hardware, parse_lspci
 from provision.report import json
+from provision.steps.driver import vgpu
 from provision.steps.driver.choice import Demand
 
 _HOW = "give an id, as in --gpu 10de:1db5, or pipe in the output of: lspci -nn"
@@ -21,12 +23,19 @@ _HOW = "give an id, as in --gpu 10de:1db5, or pipe in the output of: lspci -nn"
 def run(options: AdviseOptions, invocation: Invocation) -> int:
     playbook = load_playbook(options.playbook or DEFAULT, options.set)
     hardware = Hardware(tuple(map(_card, options.gpu))) if options.gpu else _from_stdin()
+    if not hardware.cards:
+        raise BadInput(
+            f"10de:{hardware.devices[0].device_id} is an NVSwitch, and not a GPU",
+            fix="give the GPU's id as well; the switches need Fabric Manager, and no other driver",
+        )
     demand = Demand(hardware.gpus, playbook.driver, date.today())
     module = demand.best_known()
     image = image_for(playbook, module.branch, hardware.gpus)
     notes = list(demand.notes(module))
     if hardware.has_nvswitch:
         notes.append("the NVSwitches need Fabric Manager, at exactly the driver's version")
+    if hardware.vgpus:
+        notes.append(f"this is a vGPU, which none of these drivers can run: {vgpu.WAY_FORWARD}")
 
     if options.json:
         gpus = [
@@ -48,7 +57,11 @@ def _card(pci_id: str) -> Device:
     found = re.fullmatch(r"\[?(?:10de:|0x)?([0-9a-f]{4})\]?", pci_id.strip().lower())
     if not found:
         raise BadInput(f"{pci_id!r} is not the PCI id of an NVIDIA device", fix=_HOW)
-    return Device("", found[1], "0302")
+    if is_switch(found[1]):
+        return Device("", found[1], SWITCH_CLASS)
+    if not Gpu(found[1]).is_plausible:
+        raise BadInput(f"10de:{found[1]} is no GPU, but perhaps a card's sound or USB", fix=_HOW)
+    return Device("", found[1], DISPLAY_CLASS)
 
 
 def _from_stdin() -> Hardware:

@@ -44,6 +44,9 @@ Bridge = Annotated[
 Pool = Annotated[
     str, _text(rf"{_RANGE}/(?:[89]|1\d|2[0-4])", "a range of /24 or more, like 10.201.0.0/16")
 ]
+ModuleOption = Annotated[
+    str, _text(r"NVreg_\w+=[\w.:;=/,+-]+", "an option like NVreg_RestrictProfilingToAdminUsers=0")
+]
 Seconds = Annotated[int, Meta(ge=1, le=86400, description="from 1 to 86400 seconds")]
 
 
@@ -55,13 +58,15 @@ class System(Section, frozen=True):
     upgrade: bool
 
 
-class Driver(Section, frozen=True):
+# The repr is part of what a rollout has stored, so a setting with a default must stay out of it.
+class Driver(Section, frozen=True, repr_omit_defaults=True):
     version: Constraint
     modules: Literal["auto", "open", "proprietary"]
     source: Literal["auto", "ppa", "ubuntu", "cuda", "debian"]
     desktop: bool
     persistence: bool
     unattended_upgrades: bool
+    module_options: tuple[ModuleOption, ...] = ()
 
 
 class Docker(Section, frozen=True):

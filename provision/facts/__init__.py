@@ -23,6 +23,7 @@ from provision.facts import (
     kernel_log,
     kernel_modules,
     load,
+    module_options,
     network,
     ngc,
     nvidia_smi,
@@ -66,6 +67,7 @@ class Facts:
     kernel_modules = kernel_modules.SUBJECT
     links = nvlink.LINKS
     load = load.SUBJECT
+    module_options = module_options.SUBJECT
     network = network.SUBJECT
     ngc = ngc.SUBJECT
     nvidia_smi = nvidia_smi.SUBJECT

@@ -1,4 +1,4 @@
-"""Who else is changing the host: another run of ours, its job, or someone's apt."""
+"""Who else is changing the host: another run of ours, its job, someone's apt, or cloud-init."""
 
 from dataclasses import dataclass
 
@@ -12,12 +12,17 @@ REBOOT_LEASE = f"{STATE_FOLDER}/rebooting"
 JOB_FOLDER = f"{STATE_FOLDER}/job"
 JOB_UNIT = "gpu-provision-job.service"
 _LEASE_SECONDS = 600
+_SINCE_BOOT = """$(($(cut -d. -f1 /proc/uptime) -
+    $(systemctl show --property=UserspaceTimestampMonotonic --value) / 1000000))"""
+# `cloud-init status` is slow, and says "running" for ever after a crash. Its last stage has a
+# job from the start of the boot until it ends. We may be a part of that stage ourselves.
+CLOUD_INIT_IS_RUNNING = """{ [ -d /run/cloud-init ] && ! grep -qs /cloud- /proc/self/cgroup &&
+    systemctl list-jobs --no-legend cloud-final.service | grep -q cloud-final; }"""
 
 # The kernel's lock ends with the boot, so a file stands in for it until the holder is back.
 READ_LEASE = f"""
 if [ -s {REBOOT_LEASE} ]; then
-    since_boot=$(($(cut -d. -f1 /proc/uptime) -
-        $(systemctl show --property=UserspaceTimestampMonotonic --value) / 1000000))
+    since_boot={_SINCE_BOOT}
     since_written=$(($(date +%s) - $(stat -c %Y {REBOOT_LEASE})))
     [ $since_boot -gt {_LEASE_SECONDS} -a $since_written -gt {_LEASE_SECONDS} ] ||
         cat {REBOOT_LEASE}
@@ -51,6 +56,7 @@ class Activity:
     holder: Holder | None = None
     job_holder: Holder | None = None  # Who started the job that is running.
     apt_holder: str = ""
+    cloud_init_seconds: int | None = None  # Since the boot, while it is still running.
 
 
 def parse_holder(text: str) -> Holder | None:
@@ -65,6 +71,7 @@ def parse(outputs: Outputs) -> Activity:
         parse_holder(outputs["lock"].checked()),
         parse_holder(outputs["job"].checked()),
         outputs["apt"].checked().strip(),
+        int(seconds) if (seconds := outputs["cloud_init"].checked().strip()) else None,
     )
 
 
@@ -77,6 +84,7 @@ SUBJECT = Subject(
             {READ_LEASE}""",
         "job": f"! systemctl is-active --quiet {JOB_UNIT} || cat {JOB_FOLDER}/holder",
         "apt": APT_HOLDER,
+        "cloud_init": f"! {CLOUD_INIT_IS_RUNNING} || echo {_SINCE_BOOT}",
     },
     parse,
     goes_first=True,  # A job that has ended by then cannot leave the rest half read.

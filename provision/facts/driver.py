@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass, field
 
 from provision.catalog.gpus import Modules
-from provision.facts.files import NOUVEAU_BLACKLIST
+from provision.facts.files import MODULE_OPTIONS, NOUVEAU_BLACKLIST
 from provision.facts.subject import Outputs, Subject
 from provision.facts.system import INSTALLED_KERNELS
 
 VERSION = r"\d{3,}\.\d+(?:\.\d+)?"
+# Debian renames the module.
+MODULE_NAMES = ("nvidia", "nvidia-current", "nvidia-current-open", "nvidia-tesla-470")
 
 
 @dataclass(frozen=True)
@@ -55,14 +57,13 @@ def parse(outputs: Outputs) -> Driver:
     )
 
 
-_MODULE_NAMES = "nvidia nvidia-current nvidia-current-open nvidia-tesla-470"  # Debian renames it.
 SUBJECT = Subject(
     "driver",
     {
         "loaded": "[ ! -e /proc/driver/nvidia/version ] || cat /proc/driver/nvidia/version",
         "on_disk": f"""
             for kernel in $({{ {INSTALLED_KERNELS}; uname -r; }} | sort -u); do
-                for name in {_MODULE_NAMES}; do
+                for name in {" ".join(MODULE_NAMES)}; do
                     info=$(modinfo -k "$kernel" $name 2>/dev/null) || continue
                     field() {{ echo "$info" | sed -n "s/^$1: *//p"; }}
                     echo "$kernel $(field version) $(field license)"
@@ -72,7 +73,7 @@ SUBJECT = Subject(
         "library": "readlink -e /usr/lib/$(uname -m)-linux-gnu/libnvidia-ml.so.1",
         "runfile": "command -v nvidia-uninstall",
         "stale": f"""
-            for file in {NOUVEAU_BLACKLIST}; do
+            for file in {NOUVEAU_BLACKLIST} {MODULE_OPTIONS}; do
                 for initrd in /boot/initrd.img-*; do
                     [ ! -e "$initrd" ] || [ ! $file -nt "$initrd" ] || echo "${{initrd#*-}}"
                 done

@@ -12,6 +12,8 @@ from provision.facts.subject import Outputs, Subject
 
 DAEMON_JSON = "/etc/docker/daemon.json"
 NOUVEAU_BLACKLIST = "/etc/modprobe.d/gpu-provision-nouveau.conf"
+MODULE_OPTIONS = "/etc/modprobe.d/gpu-provision-nvidia.conf"
+KERNEL_OPTIONS = "/etc/default/grub.d/gpu-provision.cfg"
 PERSISTENCE_OVERRIDE = "/etc/systemd/system/nvidia-persistenced.service.d/gpu-provision.conf"
 CDI_OVERRIDE = "/etc/systemd/system/nvidia-cdi-refresh.service.d/gpu-provision.conf"
 FABRIC_MODULES = "/etc/modules-load.d/gpu-provision-fabric.conf"
@@ -32,6 +34,8 @@ _WANTED = (
     f"{KEYRINGS}/gpu-provision-*",
     DAEMON_JSON,
     NOUVEAU_BLACKLIST,
+    MODULE_OPTIONS,
+    KERNEL_OPTIONS,
     PERSISTENCE_OVERRIDE,
     CDI_OVERRIDE,
     FABRIC_MODULES,

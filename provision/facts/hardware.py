@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from provision.catalog.gpus import Gpu
+from provision.catalog.gpus import Gpu, is_vgpu
 from provision.facts.subject import Outputs, Subject
 
-_DISPLAY_CLASS, _SWITCH_CLASS = "03", "0680"
+MEMORY_ONLINING = "/sys/devices/system/memory/auto_online_blocks"
+DISPLAY_CLASS, SWITCH_CLASS = "03", "0680"
 _KERNELS_OWN_DRIVERS = ("nouveau", "NovaCore", "nova-core")  # Nova came with Ubuntu 26.04.
 _PASSTHROUGH_DRIVERS = ("vfio-pci", "pci-stub")
 
@@ -17,6 +18,7 @@ class Device:
     device_id: str
     pci_class: str
     driver: str | None = None
+    subsystem: str = ""  # As in 10de:14bb.
 
 
 @dataclass(frozen=True)
@@ -24,23 +26,29 @@ class Hardware:
     devices: tuple[Device, ...] = ()
     # B200's switches are not on the bus. They are managed through an InfiniBand adapter.
     has_managed_switches: bool = False
+    instance_type: str = ""  # On AWS.
+    memory_onlining: str = ""  # The kernel's policy for memory that is added while it runs.
 
     @property
     def cards(self) -> list[Device]:
         """The GPUs that belong to this host, and not to a virtual machine."""
-        return [card for card in self._of(_DISPLAY_CLASS) if card not in self.passed_through]
+        return [card for card in self._of(DISPLAY_CLASS) if card not in self.passed_through]
 
     @property
     def passed_through(self) -> list[Device]:
-        return [card for card in self._of(_DISPLAY_CLASS) if card.driver in _PASSTHROUGH_DRIVERS]
+        return [card for card in self._of(DISPLAY_CLASS) if card.driver in _PASSTHROUGH_DRIVERS]
 
     @property
     def gpus(self) -> list[Gpu]:
         return [Gpu(card.device_id) for card in self.cards]
 
     @property
+    def vgpus(self) -> list[Device]:
+        return [card for card in self.cards if is_vgpu(card.device_id, card.subsystem)]
+
+    @property
     def has_nvswitch(self) -> bool:
-        switches = [s for s in self._of(_SWITCH_CLASS) if s.driver not in _PASSTHROUGH_DRIVERS]
+        switches = [s for s in self._of(SWITCH_CLASS) if s.driver not in _PASSTHROUGH_DRIVERS]
         return bool(switches) or self.has_managed_switches
 
     @property
@@ -55,17 +63,26 @@ class Hardware:
 def parse(outputs: Outputs) -> Hardware:
     devices = []
     for line in outputs["pci"].checked().splitlines():
-        address, device_id, pci_class, *link = line.split()
+        address, device_id, pci_class, subsystem, *link = line.split()
         driver = link[0].rsplit("/", 1)[-1] if link else None
-        devices.append(Device(address, device_id[2:], pci_class[2:], driver))
-    return Hardware(tuple(devices), outputs["managed"].ok)
+        subsystem = subsystem.replace("0x", "")
+        devices.append(Device(address, device_id[2:], pci_class[2:], driver, subsystem))
+    return Hardware(
+        tuple(devices),
+        has_managed_switches=outputs["managed"].ok,
+        instance_type=outputs["instance"].text.strip(),
+        memory_onlining=outputs["onlining"].text.strip(),
+    )
 
 
 def parse_lspci(text: str) -> Hardware:
-    """The output of `lspci -nn` or `lspci -n`."""
-    pattern = r"(?im)^\s*([0-9a-f:.]{7,}) .*?\b([0-9a-f]{4})\]?: .*?\b10de:([0-9a-f]{4})\b"
+    """The output of `lspci -nn` or `lspci -n`. With -k or -v it also has the subsystems."""
+    pattern = (
+        r"(?im)^\s*([0-9a-f:.]{7,}) .*?\b([0-9a-f]{4})\]?: .*?\b10de:([0-9a-f]{4})\b"
+        r"(?:.*\n(?:\s+devicename:.*\n)?\s+subsystem: .*?\b([0-9a-f]{4}:[0-9a-f]{4})\b)?"
+    )
     rows = re.findall(pattern, text.lower())
-    return Hardware(tuple(Device(address, id_, kind) for address, kind, id_ in rows))
+    return Hardware(tuple(Device(at, id_, kind, subsystem=sub) for at, kind, id_, sub in rows))
 
 
 SUBJECT = Subject(
@@ -78,7 +95,9 @@ SUBJECT = Subject(
                 read -r vendor < "$address/vendor" || exit
                 [ "$vendor" = 0x10de ] || continue
                 read -r device < "$address/device" && read -r class < "$address/class" || exit
-                echo "$address $device $class $(readlink "$address/driver")"
+                subsystem=$(cat "$address"/subsystem_vendor "$address"/subsystem_device 2>/dev/null)
+                set -- $subsystem
+                echo "$address $device $class ${1:-}:${2:-} $(readlink "$address/driver")"
             done""",
         # By vendor, since /sys/class/infiniband is empty until the adapter's module is loaded.
         "managed": """
@@ -86,6 +105,10 @@ SUBJECT = Subject(
                 ! grep -qs SW_MNG "${vendor%/*}/vpd" || exit 0
             done
             exit 1""",
+        "instance": """
+            cd /sys/class/dmi/id 2>/dev/null && grep -qs 'Amazon EC2' sys_vendor &&
+                cat product_name""",
+        "onlining": f"cat {MEMORY_ONLINING} 2>/dev/null",
     },
     parse,
 )

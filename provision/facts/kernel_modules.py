@@ -33,12 +33,13 @@ def parse(outputs: Outputs) -> KernelModules:
     return KernelModules(dict(sorted(needed.items())), missing)
 
 
-# A device needs its own driver and those of the buses above it.
+# A device needs its own driver and those of the buses above it. Only loadable modules count,
+# since modprobe knows nothing of some that are built in, such as pcieportdrv.
 _NEEDED = r"""
 drivers() {
     place=$(readlink -e "$2") || return 0
     while [ -n "$place" ]; do
-        ! module=$(readlink "$place/driver/module") || echo "${module##*/} $1"
+        ! module=$(readlink "$place/driver/module") || loaded "$1" "${module##*/}"
         place=${place%/*}
     done
 }

@@ -10,6 +10,7 @@ from provision.apply.journal import Recorder
 from provision.apply.tools import Tools
 from provision.errors import Failed, RebootNeeded, State
 from provision.facts import Facts
+from provision.facts.activity import CLOUD_INIT_IS_RUNNING
 from provision.facts.gather import gather
 from provision.facts.journal import Task
 from provision.fleet.host import Host
@@ -18,6 +19,7 @@ from provision.steps.changes import Change, Reboot
 from provision.steps.deferral import Consent, Obstacle
 from provision.steps.history import History
 from provision.steps.plan import Plan
+from provision.transport.connection import ROOT
 
 
 class Procedure(ABC):
@@ -119,6 +121,20 @@ class Procedure(ABC):
         elif activity.apt_holder and self.facts.packages.was_interrupted:  # Or so it only seems.
             packages.wait_for_locks(self._tools())
             self._read()
+        elif activity.cloud_init_seconds is not None:
+            self._wait_for_cloud_init(activity.cloud_init_seconds)
+
+    def _wait_for_cloud_init(self, since_boot: int) -> None:
+        """It rewrites apt's sources and adds users. Some user data never ends, so not for ever."""
+        host = self._host
+        if (seconds := host.playbook.timeouts.apt_lock - since_boot) <= 0:
+            host.note("cloud-init is still running, long after the boot, and is not waited for")
+            return
+        host.progress("waiting for cloud-init")
+        script = f"""until=$(($(date +%s) + {seconds}))
+            while {CLOUD_INIT_IS_RUNNING} && [ $(date +%s) -le $until ]; do sleep 1; done"""
+        host.connection.run(script, user=ROOT, timeout=seconds + 30)
+        self._read()
 
     def _decide_again(self) -> None:
         self._read()

@@ -7,6 +7,7 @@ from provision.config.playbook import Playbook
 from provision.config.secrets import NgcKey
 from provision.config.targets import Proven
 from provision.facts import Facts
+from provision.steps.driver import options
 from provision.steps.driver.choice import Demand
 
 
@@ -21,4 +22,5 @@ class Wishes:
     failed_builds: tuple[str, ...] = ()  # Driver versions whose module did not build in this run.
 
     def demand(self, facts: Facts) -> Demand:
-        return Demand(facts.hardware.gpus, self.playbook.driver, self.today)
+        driver = self.playbook.driver
+        return Demand(facts.hardware.gpus, driver, self.today, options.follows_aws(facts, driver))

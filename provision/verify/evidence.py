@@ -21,7 +21,7 @@ T = TypeVar("T")
 # Read as the user and without sudo, since that is how the host will be used.
 _AS_THE_USER = (
     *("hardware", "driver", "nvidia_smi", "docker"),
-    *("accounts", "packages", "services", "disks", "client"),
+    *("accounts", "packages", "services", "disks", "client", "module_options"),
 )
 _BETTER_AS_ROOT = (
     *("system", "kernel_log", "kernel_modules", "clues"),

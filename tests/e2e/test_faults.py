@@ -72,10 +72,10 @@ def test_faults_of_a_board(ready, cli):
 def test_every_check_has_a_fault():
     tables = (faults.PASSING, faults.LASTING, faults.ON_A_BOARD)
     in_test_profiles = {"docker.version", "driver.fabric", "driver.support", "toolkit.security"}
-    in_test_profiles.add("system.kernel")  # In test_kernels.py.
+    elsewhere = {"system.kernel", "driver.options"}  # test_kernels.py and test_special_gpus.py
     in_test_verify = {"toolkit.cgroups", "toolkit.reload"}
     here = {fault.check for table in tables for fault in table.values()}
-    assert set(checks()) == here | in_test_profiles | in_test_verify
+    assert set(checks()) == here | in_test_profiles | in_test_verify | elsewhere
 
 
 def test_what_tutorials_left_is_found_in_one_pass_in_the_order_of_repair(ready, cli):

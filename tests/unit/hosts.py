@@ -10,6 +10,7 @@ from provision.facts.driver import Driver, Module
 from provision.facts.files import DAEMON_JSON, Files
 from provision.facts.hardware import Device, Hardware
 from provision.facts.kernel_modules import KernelModules
+from provision.facts.module_options import ModuleOptions
 from provision.facts.network import Network
 from provision.facts.ngc import StoredKey
 from provision.facts.nvidia_smi import NvidiaSmi
@@ -53,6 +54,7 @@ def bare(**differences):
         "ngc": StoredKey(),
         "secure_boot": SecureBoot(),
         "network": Network(),
+        "module_options": ModuleOptions(),
         "kernel_modules": KernelModules(),
     }
     return Facts(**subjects | differences)

@@ -10,7 +10,7 @@ from provision.facts.driver import VERSION, Module
 from provision.facts.packages import PackageChange, upstream_version
 from provision.steps import holds
 from provision.steps.changes import Change, Install, Run
-from provision.steps.driver import dkms, secure_boot
+from provision.steps.driver import dkms, secure_boot, vgpu
 from provision.steps.driver.choice import Demand
 from provision.steps.offers import Offers
 
@@ -33,6 +33,8 @@ def installed(facts: Facts) -> Module | None:
 
 def kept(facts: Facts, demand: Demand) -> Module | None:
     """The driver that stays, or None when one must be installed and nothing forbids that."""
+    if refusal := vgpu.without_driver(facts):
+        raise refusal
     module = installed(facts)
     is_mixed = module and facts.driver.library not in (None, module.version)
     if module and demand.is_met_by(module) and not is_mixed:
@@ -43,6 +45,8 @@ def kept(facts: Facts, demand: Demand) -> Module | None:
     )
     if is_mixed:
         state = f"its module is {module} while its libraries are {facts.driver.library}"
+    if facts.hardware.vgpus:
+        raise vgpu.refusal(facts, state)
     if facts.system.dgx_os:
         raise Refused(
             f"DGX OS {facts.system.dgx_os} manages this host's driver, and {state}",

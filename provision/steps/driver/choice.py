@@ -13,6 +13,7 @@ from provision.catalog.gpus import Gpu, Modules
 from provision.config.playbook import Driver
 from provision.errors import Refused
 from provision.facts.driver import Module
+from provision.steps.driver.options import GSP, turns_gsp_off
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Demand:
     gpus: Sequence[Gpu]
     wanted: Driver
     today: date
+    avoids_gsp: bool = False  # The host does better without it, if a supported driver allows.
 
     def is_met_by(self, module: Module) -> bool:
         return self._drives(module) and self._is_wanted(module)
@@ -29,9 +31,15 @@ class Demand:
     def merit(self, module: Module) -> tuple[object, ...]:
         branch = branches.branch(module.branch)
         supported = not branch.has_expired(self.today)
-        standing = (not branch.is_young(self.today), supported, supported and branch.long_term)
+        suits = self.avoids_gsp and module.flavour == "proprietary"
+        standing = (
+            not branch.is_young(self.today),
+            supported,
+            suits,
+            supported and branch.long_term,
+        )
         if any(gpu.is_newer_than_catalog for gpu in self.gpus):
-            standing = (True, True, True)  # Only the newest driver is likely to know it.
+            standing = (True, True, suits, True)  # Only the newest driver is likely to know it.
         usual = "open" if module.branch >= branches.OPEN_IS_DEFAULT_FROM else "proprietary"
         return (*standing, module.branch, module.flavour == usual, Version(module.version))
 
@@ -51,7 +59,7 @@ class Demand:
             raise Refused(
                 f"the playbook's driver ({self.request}) cannot serve this host"
                 + (f": {self.needs}" if self.gpus else ""),
-                fix="change driver.version or driver.modules, or leave them to be chosen",
+                fix="change those driver settings, or leave the driver to be chosen",
                 cause="gpu-dropped-by-branch",
             )
 
@@ -74,7 +82,8 @@ class Demand:
     @property
     def request(self) -> str:
         modules = "" if self.wanted.modules == "auto" else f"{self.wanted.modules} modules"
-        return ", ".join(filter(None, (str(self.wanted.version), modules)))
+        gsp = f"proprietary modules for {GSP}=0" if turns_gsp_off(self.wanted) else ""
+        return ", ".join(filter(None, (str(self.wanted.version), modules, gsp)))
 
     def reason(self, module: Module) -> str:
         branch = branches.branch(module.branch)
@@ -86,7 +95,10 @@ class Demand:
             standing = "newest supported" + " long-term" * branch.long_term
         suited = [*map(str, dict.fromkeys(self.gpus)), *["the playbook"] * bool(self.request)]
         suits = f" that suits {' and '.join(suited)}" if suited else ""
-        return f"{module.branch} is the {standing} branch{suits}, with {module.flavour} modules"
+        modules = f"{module.flavour} modules"
+        if self.avoids_gsp and module.flavour == "proprietary":
+            modules += " and GSP off, as in AWS's own images for this instance type"
+        return f"{module.branch} is the {standing} branch{suits}, with {modules}"
 
     def notes(self, module: Module) -> Iterable[str]:
         if branches.branch(module.branch).has_expired(self.today):
@@ -100,6 +112,8 @@ class Demand:
 
     def _is_wanted(self, module: Module) -> bool:
         clauses = filter(None, str(self.wanted.version).replace(" ", "").split(","))
+        if module.flavour == "open" and turns_gsp_off(self.wanted):  # They cannot run without it.
+            return False
         return self.wanted.modules in ("auto", module.flavour) and all(
             _allows(clause, module) for clause in clauses
         )

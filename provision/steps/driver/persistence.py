@@ -31,7 +31,7 @@ def plan(facts: Facts, installing: bool, start: bool) -> Iterator[Change | Note]
     why = "the packaged unit runs the daemon with persistence mode off"
     if facts.system.architecture == "arm64" and re.search(_AS_A_USER, wanted):
         wanted = re.sub(_AS_A_USER, "", wanted)
-        why = "persistence mode, with the daemon as root: on Grace it brings GPU memory online"
+        why = "persistence mode, with the daemon as root, as Grace needs"
     is_wrong, text = wanted != command, _OVERRIDE.format(wanted)
     if is_wrong and text != (old := facts.files.get(PERSISTENCE_OVERRIDE)):
         yield WriteFile(PERSISTENCE_OVERRIDE, text, old, why=why)

@@ -6,7 +6,7 @@ from provision.facts import Facts
 from provision.facts.driver import Module
 from provision.steps import kernel
 from provision.steps.changes import Change, Disturbs, Install, Note, Reboot, Run
-from provision.steps.driver import adoption, fabric, nouveau, persistence
+from provision.steps.driver import adoption, fabric, grace, nouveau, options, persistence
 from provision.steps.driver.candidate import Candidate
 from provision.steps.driver.choice import Demand
 from provision.steps.offers import Offers
@@ -30,7 +30,12 @@ def plan(
 
     if installing or facts.hardware.taken:
         yield from nouveau.plan(facts)
+    wanted = options.wanted(facts, demand.wanted, module, installing)
+    yield from options.plan(facts, wanted)
+    yield from grace.plan(facts)
     reboot = _reason_to_reboot(facts, module, for_running_kernel)
+    if not reboot and (late := options.not_in_effect(facts, wanted)):
+        reboot = f"the loaded module does not have {', '.join(late)}"
     start = bool(facts.hardware.cards) and not reboot
     if reboot:
         is_moved = not installing and facts.driver.loaded == adoption.installed(facts) != module

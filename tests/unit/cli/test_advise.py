@@ -43,8 +43,24 @@ def test_lspci_gives_only_the_gpus(advise, text, encoding):
         (("--gpu", "1002:744c"), "not the PCI id of an NVIDIA device"),
         (("--gpu", "10de:102d", "--gpu", "10de:2b85"), "no one driver"),
         (("--gpu", "10de:1db5", "--set", "driver.modules=open"), "cannot serve"),
+        (("--gpu", "10de:1aef"), "is no GPU"),
         ((), "names no NVIDIA GPU"),
     ],
 )
 def test_refusals(advise, flags, complaint):
     assert complaint in advise(*flags, expect=2)["error"]["message"]
+
+
+def test_an_nvswitch_is_no_gpu(advise):
+    assert "NVSwitch" in advise("--gpu", "10de:1af1", expect=2)["error"]["message"]
+    advice = advise("--gpu", "10de:20b0", "--gpu", "10de:1af1")
+    assert [gpu["architecture"] for gpu in advice["gpus"]] == ["ampere"]
+    assert "Fabric Manager" in advice["notes"][0]
+
+
+@pytest.mark.parametrize(("subsystem", "is_vgpu"), [("14bb", True), ("1482", False)])
+def test_a_vgpu_is_known_by_its_subsystem(advise, subsystem, is_vgpu):
+    lspci = f"""0002:00:00.0 3D controller [0302]: NVIDIA Corporation GA102GL [10de:2236] (rev a1)
+\tSubsystem: NVIDIA Corporation Device [10de:{subsystem}]
+"""
+    assert any("vGPU" in note for note in advise(stdin=lspci.encode())["notes"]) == is_vgpu

@@ -1,0 +1,54 @@
+"""The options of the nvidia module: those in effect, and those that others have set."""
+
+import re
+from dataclasses import dataclass, field
+
+from provision.facts.driver import MODULE_NAMES
+from provision.facts.files import MODULE_OPTIONS
+from provision.facts.subject import Outputs, Subject
+
+_PREFIX = "NVreg_"
+_REPORTED_AS = {"RmProfilingAdminOnly": "RestrictProfilingToAdminUsers"}
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    value: str
+    file: str
+
+
+@dataclass(frozen=True)
+class ModuleOptions:
+    in_effect: dict[str, str] = field(default_factory=dict, repr=False)
+    foreign: tuple[Setting, ...] = ()
+
+
+def parse(outputs: Outputs) -> ModuleOptions:
+    rows = re.findall(r'(?m)^(\w+): "?(.*?)"?$', outputs["loaded"].checked())
+    lines = (line.partition(":") for line in outputs["configured"].checked().splitlines())
+    return ModuleOptions(
+        {_PREFIX + _REPORTED_AS.get(name, name): value for name, value in rows},
+        tuple(
+            Setting(name, value, file)
+            for file, _, line in lines
+            for name, value in re.findall(rf'({_PREFIX}\w+)="?([^\s"]*)', line)
+            if file != MODULE_OPTIONS
+        ),
+    )
+
+
+_NAMES = "|".join(MODULE_NAMES).replace("-", "[-_]")
+SUBJECT = Subject(
+    "module_options",
+    {
+        "loaded": "[ ! -e /proc/driver/nvidia/params ] || cat /proc/driver/nvidia/params",
+        # Not `modprobe -c`, which does not say where a line is. /etc hides a file of its name.
+        "configured": rf"""
+            ls /etc/modprobe.d/*.conf /run/modprobe.d/*.conf /lib/modprobe.d/*.conf 2>/dev/null |
+                sort -st/ -uk4 | xargs -rd '\n' grep -sHE '^\s*options\s+({_NAMES})\s'
+            grep -sHoE '\bnvidia[.]{_PREFIX}\S+' /proc/cmdline
+            exit 0""",
+    },
+    parse,
+)
