@@ -5,7 +5,7 @@ from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.files import DAEMON_JSON
 from provision.facts.services import DOCKER
-from provision.steps import daemon_json
+from provision.steps import daemon_json, placement
 from provision.verify.evidence import Scope
 from provision.verify.verdicts import Fail, Seen, Unknown, Unseen, Warn
 
@@ -80,6 +80,9 @@ def test_there_is_room_for_images(facts: Facts, seen: Seen) -> None:
         f"{store} has {free / _GB:.1f} GB free",
         "see what fills it with: docker system df -v",
     )
+    has_more = disks.by_place[disks.docker_store].free > free
+    if has_more and placement.images_are_elsewhere(facts):
+        room, fix = f"{placement.why_elsewhere(facts)}. {room}", placement.how_to_move(facts)
     for each in stores:
         inodes = disks.by_place[each].free_inodes
         if inodes is not None and inodes < _FEW_INODES:

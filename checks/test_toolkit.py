@@ -4,8 +4,12 @@ from provision.catalog.advisories import unfixed_in_toolkit
 from provision.config.playbook import Playbook
 from provision.facts import Facts
 from provision.facts.clues import RUNTIME_CONFIG
+from provision.steps import cdi, guard, runtime
 from provision.verify.evidence import Scope
-from provision.verify.verdicts import Fail, Seen, Skip, Unknown, Warn
+from provision.verify.verdicts import Fail, Seen, Skip, Unknown, Unseen, Warn
+from provision.wording import listed
+
+_WITHOUT_A_DRIVER = ["driver.loaded", "driver.versions", "driver.gpus"]
 
 
 @pytest.mark.check("toolkit.installed")
@@ -55,18 +59,19 @@ def test_docker_has_the_runtime(facts: Facts, playbook: Playbook, scope: Scope, 
     seen("Docker has the nvidia runtime")
 
 
-@pytest.mark.check("toolkit.cdi", needs=["toolkit.installed"])
+@pytest.mark.check("toolkit.cdi", needs=["toolkit.installed"], follows=_WITHOUT_A_DRIVER)
 def test_no_cdi_spec_is_stale(facts: Facts, scope: Scope, seen: Seen) -> None:
-    """No CDI spec names a library of a driver that has gone."""
-    if not facts.docker.has_cdi_spec:
-        raise Skip("there is no CDI spec")
-    if stale := facts.docker.stale_cdi_specs:
-        raise Fail(
-            f"libraries that no longer exist are named in {', '.join(stale)}",
-            cause="cdi-spec-stale",
-            fix=scope.setup_command,
-        )
-    seen("the CDI specs name libraries that exist")
+    """No two CDI specs name the same GPU, and the files and devices in each are the host's."""
+    if problem := cdi.clash(facts):
+        raise Fail(str(problem), cause=problem.cause, fix=problem.fix)
+    if facts.hardware.cards and (stale := facts.cdi.stale):
+        details = (f"{spec.path} is stale: {listed(spec.faults, 2)}" for spec in stale)
+        raise Fail("; ".join(details), cause="cdi-spec-stale", fix=scope.setup_command)
+    if facts.cdi.unreadable:
+        raise Unseen(f"only root can read {', '.join(facts.cdi.unreadable)}")
+    if not (facts.cdi.specs and facts.hardware.cards):
+        raise Skip("there is no CDI spec" if facts.hardware.cards else "there is no GPU")
+    seen("the CDI specs name files and devices that exist")
 
 
 @pytest.mark.check("toolkit.cgroups", needs=["toolkit.installed"])
@@ -87,14 +92,19 @@ def test_containers_keep_their_gpus_on_a_reload(facts: Facts, seen: Seen) -> Non
     assert daemon
     if daemon.cgroup_driver != "systemd":
         return seen(f"Docker's cgroups are under {daemon.cgroup_driver}, and not systemd")
-    has_cdi = daemon.has_cdi and facts.docker.has_cdi_spec
-    if has_cdi and daemon.is_at_least(29, 2):
+    exposed = ", ".join(guard.exposed_to_reload(facts))
+    if not exposed and not runtime.gpus_flag_uses_hook(facts):
         return seen("--gpus goes through CDI, which survives a reload")
-    exposed = ", ".join(str(each) for each in facts.containers if each.loses_gpus_on_reload)
     raise Warn(
         f"a reload of systemd can take the GPUs from {exposed or 'containers started with --gpus'}",
         cause="container-loses-gpu-on-daemon-reload",
-        fix="start them with --device nvidia.com/gpu=all, or =INDEX, in place of --gpus"
-        if has_cdi
-        else "also give them /dev/nvidiactl, /dev/nvidia-uvm and /dev/nvidiaN, with --device",
+        fix=_way_to_keep_gpus(facts),
     )
+
+
+def _way_to_keep_gpus(facts: Facts) -> str:
+    if not runtime.gpus_flag_uses_hook(facts):
+        return "when it suits their owners, start them again: --gpus now goes through CDI"
+    if facts.docker.daemon and facts.docker.daemon.has_cdi and facts.cdi.offers("all"):
+        return "start them with --device nvidia.com/gpu=all, or =INDEX, in place of --gpus"
+    return "also give them /dev/nvidiactl, /dev/nvidia-uvm and /dev/nvidiaN, with --device"

@@ -64,7 +64,7 @@ class Executor:
         """Not journalled, since nothing that we do removes an image."""
         tools = self._tools
         self._observer.starting(change)
-        pull(tools.connection, change.image, tools.timeouts.pull, self._observer.progress, user)
+        pull(tools.connection, change.image, tools.playbook, self._observer.progress, user)
         self._observer.finished(change)
 
     def end(self, facts: Facts) -> None:

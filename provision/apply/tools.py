@@ -7,7 +7,7 @@ from typing import Protocol
 
 from provision.apply import detached, lock
 from provision.apply.journal import Recorder
-from provision.config.playbook import Timeouts
+from provision.config.playbook import Playbook, Timeouts
 from provision.errors import PUT_IT_RIGHT, Failed
 from provision.steps.changes import Change
 from provision.transport.connection import ROOT, Connection
@@ -31,10 +31,14 @@ class Observer(Protocol):
 @dataclass(frozen=True)
 class Tools:
     connection: Connection
-    timeouts: Timeouts
+    playbook: Playbook
     observer: Observer
     recorder: Recorder
     guard: Callable[[Sequence[Change]], None]  # Looks at the host afresh, and raises to object.
+
+    @property
+    def timeouts(self) -> Timeouts:
+        return self.playbook.timeouts
 
     def run(self, script: str, stdin: bytes = b"", timeout: int | None = None) -> Result:
         return self.connection.run(

@@ -8,6 +8,7 @@ from provision.facts import (
     activity,
     banner,
     boot,
+    cdi,
     client,
     clues,
     containers,
@@ -50,6 +51,7 @@ class Facts:
     activity = activity.SUBJECT
     banner = banner.SUBJECT
     boot = boot.SUBJECT
+    cdi = cdi.SUBJECT
     client = client.SUBJECT
     clues = clues.SUBJECT
     computing = occupancy.COMPUTING

@@ -14,6 +14,7 @@ class Clues:
     kernels_with_headers: tuple[str, ...] = ()
     has_dkms_source: bool = False
     no_cgroups: bool = False
+    runtime_is_legacy: bool = False
     dockerd_log: str = ""  # When it has failed, or systemd is still trying to start it.
     last_driver_change: str = ""  # From apt's history.
 
@@ -27,6 +28,7 @@ def parse(outputs: Outputs) -> Clues:
         tuple(re.findall(r"/lib/modules/(.+)/build/", outputs["headers"].text)),
         outputs["source"].ok,
         outputs["cgroups"].ok,
+        outputs["legacy"].ok,
         outputs["dockerd"].text.strip(),
         outputs["history"].text.strip(),
     )
@@ -43,6 +45,7 @@ SUBJECT = Subject(
         "headers": "ls -d /lib/modules/*/build/ 2>/dev/null",
         "source": "ls -d /var/lib/dkms/nvidia*",
         "cgroups": rf"grep -qsE '^\s*no-cgroups\s*=\s*true' {RUNTIME_CONFIG}",
+        "legacy": rf"grep -qsE '^\s*mode\s*=\s*.legacy' {RUNTIME_CONFIG}",
         "history": """
             awk '/^Start-Date:/ { day = $2 " " $3; by = "" }
                 /^Commandline:/ { by = ", by " $2 }

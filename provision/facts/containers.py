@@ -9,6 +9,8 @@ from typing import Any
 from provision.facts.docker import DOCKER, IS_RUNNING
 from provision.facts.subject import Outputs, Subject
 
+_HOOK = "nvidia-container-(runtime-hook|toolkit)"
+
 
 @dataclass(frozen=True)
 class Container:
@@ -29,25 +31,30 @@ def parse(outputs: Outputs) -> tuple[Container, ...]:
         line for line in lines if line and not re.match(r"(?i)cgroups |\d|.*no such", line)
     ]:
         raise ValueError(stray[0])
-    rows = [line.split("\t", 2) for line in lines if line[:1].isdigit()]
+    rows = [line.split("\t", 3) for line in lines if line[:1].isdigit()]
     under_systemd = "cgroups systemd" in lines
-    return tuple(_container(json.loads(row[2]), row[1], under_systemd) for row in rows)
+    return tuple(_container(json.loads(row[3]), row[1], row[2], under_systemd) for row in rows)
 
 
-def _container(fields: dict[str, Any], runs_as: str, under_systemd: bool) -> Container:
+def _container(fields: dict[str, Any], runs_as: str, spec: str, under_systemd: bool) -> Container:
+    """`spec` has the paths in the OCI spec that runc was given. Only root can read that."""
     host = fields["host"]
     requests = host.get("DeviceRequests") or []
-    nodes = [each for each in host.get("Devices") or [] if "nvidia" in each["PathOnHost"]]
+    nodes = [each["PathOnHost"] for each in host.get("Devices") or []]
     by_runtime = "nvidia" in host["Runtime"] and fields["visible"] not in ("", "void", "none")
     by_hook = by_runtime or any(each["Driver"] != "cdi" for each in requests)
+    has_gpus = bool(by_runtime or requests or any("nvidia" in node for node in nodes))
+    if spec:  # The same request goes through the hook or through CDI, by the versions at the time.
+        by_hook, nodes = by_hook and bool(re.search(_HOOK, spec)), re.findall(r'/dev/[^"]+', spec)
+    is_listed = "/dev/nvidiactl" in nodes and any(re.fullmatch(r"/dev/nvidia\d+", n) for n in nodes)
     return Container(
         fields["id"],
         fields["name"].lstrip("/"),
         _owner(fields, runs_as),
         fields["image"],
-        has_gpus=bool(by_runtime or requests or nodes),
+        has_gpus=has_gpus,
         # The hook grants the devices behind systemd's back, so a reload takes them away.
-        loses_gpus_on_reload=under_systemd and by_hook and not (nodes or host["Privileged"]),
+        loses_gpus_on_reload=under_systemd and by_hook and not (is_listed or host["Privileged"]),
     )
 
 
@@ -63,23 +70,33 @@ def _owner(fields: dict[str, Any], runs_as: str) -> str:
 
 # Not the whole record, since a container's variables hold its owner's secrets.
 _FIELDS = (
-    '{{.State.Pid}} {"id": {{json .Id}}, "name": {{json .Name}}, "image": {{json .Config.Image}},'
-    ' "user": {{json .Config.User}}, "host": {{json .HostConfig}}, "mounts": {{json .Mounts}},'
+    '{{.State.Pid}} {{.Id}} {"id": {{json .Id}}, "name": {{json .Name}},'
+    ' "image": {{json .Config.Image}}, "user": {{json .Config.User}},'
+    ' "host": {{json .HostConfig}}, "mounts": {{json .Mounts}},'
     ' "visible": "{{range .Config.Env}}{{$pair := split . "="}}'
     '{{if and (eq (index $pair 0) "NVIDIA_VISIBLE_DEVICES") (gt (len $pair) 1)}}'
     '{{urlquery (index $pair 1)}}{{end}}{{end}}"}'
 )
+_SPECS = "/run/containerd/io.*/moby*/$id /run/docker/containerd/daemon/io.*/moby*/$id"
+_READ_SPEC = rf"""
+    paths() {{
+        for bundle in {_SPECS}; do
+            [ -r "$bundle/config.json" ] || continue
+            printf 'read '
+            grep -oE '"path": ?"([^"]*/{_HOOK}|/dev/nvidia[^"]*)"' "$bundle/config.json"
+        done | tr '\n\t' '  '
+    }}"""
 SUBJECT = Subject(
     "containers",
     {
-        "inspect": f"""
+        "inspect": f"""{_READ_SPEC}
             {IS_RUNNING} || exit 0
             ids=$({DOCKER} ps --quiet 2>/dev/null) || {{ echo 'dockerd does not answer'; exit 1; }}
             [ -n "$ids" ] || exit 0
             {DOCKER} info --format 'cgroups {{{{.CgroupDriver}}}}' 2>/dev/null || exit
-            {DOCKER} inspect --format {shlex.quote(_FIELDS)} $ids | while read -r pid fields; do
-                [ -z "$pid" ] ||
-                    printf '%s\\t%s\\t%s\\n' $pid "$(stat -c %U /proc/$pid 2>/dev/null)" "$fields"
+            {DOCKER} inspect --format {shlex.quote(_FIELDS)} $ids | while read -r pid id fields; do
+                [ -z "$pid" ] || printf '%s\\t%s\\t%s\\t%s\\n' \\
+                    $pid "$(stat -c %U /proc/$pid 2>/dev/null)" "$(paths)" "$fields"
             done"""
     },
     parse,

@@ -7,6 +7,7 @@ from provision.facts.docker import DOCKER, IS_RUNNING
 from provision.facts.files import CONTAINERD_CONFIG, DAEMON_JSON
 from provision.facts.subject import Outputs, Subject
 
+DOCKER_STORE, CONTAINERD_STORE = "/var/lib/docker", "/var/lib/containerd"
 _PLACES = "/usr /boot /var/tmp /var/cache/apt /var/lib/dkms /var/backups"
 # Sets $docker and $containerd to their folders.
 FIND_STORES = f"""
@@ -15,7 +16,7 @@ FIND_STORES = f"""
         docker=$(sed -nE 's/.*"data-root" *: *"([^"]+)".*/\\1/p' {DAEMON_JSON} 2>/dev/null)
     containerd=$(sed -nE "/^ *\\[/q; s/^ *root *= *[\\"']([^\\"']+).*/\\1/p" \\
         {CONTAINERD_CONFIG} 2>/dev/null)
-    : "${{docker:=/var/lib/docker}}" "${{containerd:=/var/lib/containerd}}"
+    : "${{docker:={DOCKER_STORE}}}" "${{containerd:={CONTAINERD_STORE}}}"
 """
 
 
@@ -29,10 +30,16 @@ class Disk:
 @dataclass(frozen=True)
 class Disks:
     by_place: dict[str, Disk] = field(default_factory=dict)
-    docker_store: str = "/var/lib/docker"
-    containerd_store: str = "/var/lib/containerd"
+    docker_store: str = DOCKER_STORE
+    containerd_store: str = CONTAINERD_STORE
     used_stores: tuple[str, ...] = ()
     largest_initrd: int = 0
+
+    @property
+    def places_near_docker(self) -> tuple[str, str]:
+        """For containerd's store: beside Docker's, and inside it."""
+        beside = self.docker_store.rpartition("/")[0] + "/containerd"
+        return beside, f"{self.docker_store}/containerd-root"
 
 
 def parse(outputs: Outputs) -> Disks:
@@ -56,11 +63,13 @@ SUBJECT = Subject(
     {
         "df": f"""
             {FIND_STORES}
+            docker=${{docker%/}}
             echo "docker=$docker"; echo "containerd=$containerd"
             for store in "$docker" "$containerd"; do
                 [ -z "$(ls -A "$store" 2>/dev/null)" ] || echo "used=$store"
             done
             for place in {_PLACES} "$docker" "$containerd" \\
+                "${{docker%/*}}/containerd" "$docker/containerd-root" \\
                 ${{STORAGE:+"$STORAGE/docker" "$STORAGE/containerd"}}; do
                 nearest=$place
                 until [ -e "$nearest" ]; do nearest=$(dirname "$nearest"); done

@@ -13,8 +13,6 @@ DOCKER = "docker --host unix:///var/run/docker.sock"
 # Asking a stopped Docker anything would start it, through its socket unit.
 IS_RUNNING = "pidof dockerd >/dev/null || systemctl is-active --quiet docker.service"
 TOOLKIT_FILES = "/var/lib/dpkg/info/nvidia-container-toolkit.list"
-# The whole kind, since the GPU Operator writes specs of its own, such as management.nvidia.com/gpu.
-CDI_SPECS = """grep -slE 'kind"?: *"?nvidia[.]com/gpu(["[:space:]]|$)' /etc/cdi/* /var/run/cdi/*"""
 
 
 @dataclass(frozen=True)
@@ -40,9 +38,7 @@ class Docker:
     daemon: Daemon | None = None
     error: str = ""  # Why a running daemon did not answer.
     is_snap: bool = False
-    has_cdi_spec: bool = False
     lacks_apparmor_parser: bool = False  # While the kernel has AppArmor on.
-    stale_cdi_specs: tuple[str, ...] = ()  # They name files of a driver that has gone.
     started_before: tuple[str, ...] = ()  # Files that the running dockerd has not read.
 
 
@@ -70,9 +66,7 @@ def parse(outputs: Outputs) -> Docker:
         daemon=daemon,
         error=" ".join(errors).strip(),
         is_snap="snap" in programs,
-        has_cdi_spec="cdi" in programs,
         lacks_apparmor_parser="no-parser" in programs,
-        stale_cdi_specs=tuple(outputs["stale_cdi"].checked().splitlines()),
         started_before=tuple(outputs["unread"].checked().splitlines()),
     )
 
@@ -80,19 +74,13 @@ def parse(outputs: Outputs) -> Docker:
 SUBJECT = Subject(
     "docker",
     {
-        "programs": f"""
+        "programs": """
             for program in dockerd nvidia-container-runtime nvidia-container-runtime-hook; do
                 ! command -v $program >/dev/null || echo $program
             done
             ! grep -qs Y /sys/module/apparmor/parameters/enabled ||
                 command -v apparmor_parser >/dev/null || echo no-parser
-            [ ! -e /snap/docker/current ] || echo snap
-            [ -z "$({CDI_SPECS})" ] || echo cdi""",
-        "stale_cdi": f"""
-            {CDI_SPECS} | while read -r spec; do
-                grep -oE 'hostPath"?: *"?/[^", }}]*[.]so[.][0-9.]+' "$spec" | cut -d/ -f2- |
-                    while read -r file; do [ -e "/$file" ] || {{ echo "$spec"; break; }}; done
-            done""",
+            [ ! -e /snap/docker/current ] || echo snap""",
         # An upgrade of the toolkit needs no restart, and its first installation does.
         "unread": f"""
             [ -e /var/run/docker.pid ] || exit 0

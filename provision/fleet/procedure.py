@@ -160,7 +160,7 @@ class Procedure(ABC):
 
     def _tools(self) -> Tools:
         host, recorder = self._host, Recorder.for_task(self.task, self.facts)
-        return Tools(host.connection, host.playbook.timeouts, host, recorder, self._guard)
+        return Tools(host.connection, host.playbook, host, recorder, self._guard)
 
     def _guard(self, changes: Sequence[Change]) -> None:
         if disturbing := [change for change in changes if change.disturbs]:

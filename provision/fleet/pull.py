@@ -16,7 +16,7 @@ def pull_all(host: Host, names: Sequence[str]) -> None:
     failures = []
     for name in names:
         try:
-            if pull(host.connection, name, host.playbook.timeouts.pull, host.progress):
+            if pull(host.connection, name, host.playbook, host.progress):
                 host.finished(Pull(name, why="it was asked for", step="images"))
         except NotPulled as failure:
             failures.append(failure)

@@ -21,7 +21,7 @@ from provision.steps.wishes import Wishes
 from provision.transport.connection import ROOT
 
 _SUBJECTS = (
-    *("accounts", "activity", "docker", "driver", "files", "hardware", "journal", "ngc"),
+    *("accounts", "activity", "cdi", "docker", "driver", "files", "hardware", "journal", "ngc"),
     *("module_options", "nvidia_smi", "packages", "secure_boot", "services", "system"),
 )
 _MOST_FAILED_BUILDS = 3  # Each takes minutes, and after that the fault is hardly the driver's.

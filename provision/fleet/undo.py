@@ -13,7 +13,10 @@ from provision.steps.plan import Plan
 from provision.steps.undo import tasks
 from provision.steps.undo.files import paths
 
-_SUBJECTS = ("activity", "dependencies", "docker", "driver", "journal", "packages", "system")
+_SUBJECTS = (
+    *("activity", "cdi", "dependencies", "docker"),
+    *("driver", "journal", "packages", "system"),
+)
 
 
 class Undo(Procedure):

@@ -4,13 +4,17 @@ import re
 import shlex
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+from provision.config.playbook import Playbook
 from provision.errors import Failed
 from provision.facts.disks import FIND_STORES
 from provision.facts.docker import DOCKER
 from provision.facts.registry import cause_of
-from provision.transport.process import Runner
+from provision.images import manifests
+from provision.transport.process import Result, Runner
 
+ATTESTATIONS_REFUSED = "ngc-incorrect-repository-format"
 PAUSES = (2, 10, 30)  # Docker keeps the layers that it has finished.
 _MAY_PASS = re.compile(
     r"(?i)timeout|deadline exceeded|\bEOF\b|connection reset|temporar|try again|misbehaving"
@@ -26,7 +30,7 @@ is_short() {{
         awk 'NR > 1 && $1 < {_KEPT_FREE_GB * 10**9} {{ short = 1 }} END {{ exit !short }}'
 }}
 ! is_short || exit {_NO_ROOM}
-{DOCKER} pull "$image" & pull=$!
+{DOCKER} pull "$@" & pull=$!
 (until is_short; do sleep 0.3; kill -0 $pull || exit 0; done; kill $pull; exit {_NO_ROOM}) \\
     >/dev/null 2>&1 &
 wait $pull || {{ status=$?; wait $! && exit $status; }}"""
@@ -42,30 +46,81 @@ class NotPulled(Failed):
 def pull(
     runner: Runner,
     image: str,
-    seconds: int,
+    playbook: Playbook,
     progress: Callable[[str], None],
     user: str | None = None,
     pauses: Sequence[int] = PAUSES,
 ) -> bool:
     """Whether the host's copy changed."""
+    attempt = _Pull(runner, image, playbook, progress, user, pauses)
     progress(f"pulling {image}")
-    layers: dict[str, bool] = {}
+    try:
+        return attempt.run(image)
+    except NotPulled as failure:
+        if failure.cause != ATTESTATIONS_REFUSED:
+            raise
+        return attempt.without_attestations(failure)
 
-    def count(line: str) -> None:
-        if found := re.match(r"([0-9a-f]{12}): (Pull complete|Already exists)?", line):
-            layers[found[1]] = layers.get(found[1]) or bool(found[2])
-            if found[2] == "Pull complete":
-                progress(f"pulling {image}: {sum(layers.values())} of {len(layers)} layers")
 
-    script = f"image={shlex.quote(image)}\n{_WATCHED_PULL}"
-    result = runner.run(script, user=user, timeout=seconds, on_line=count)
-    if result.status == _NO_ROOM:
-        complaint = f"it would leave less than {_KEPT_FREE_GB} GB free on Docker's disk"
-        raise NotPulled(image, complaint, cause="docker-disk-full")
-    if result.ok:
-        return "Image is up to date" not in result.stdout
-    if not (pauses and _MAY_PASS.search(result.complaint)):
-        raise NotPulled(image, result.complaint)
-    progress(f"trying again in {pauses[0]} s: {result.complaint.splitlines()[-1]}")
-    time.sleep(pauses[0])
-    return pull(runner, image, seconds, progress, user, pauses[1:])
+@dataclass(frozen=True)
+class _Pull:
+    runner: Runner
+    image: str
+    playbook: Playbook
+    progress: Callable[[str], None]
+    user: str | None
+    pauses: Sequence[int]
+
+    def run(self, *arguments: str) -> bool:
+        script = f"set -- {shlex.join(arguments)}\n{_WATCHED_PULL}"
+        for pause in (*self.pauses, None):
+            result = self._showing_layers(script)
+            if result.status == _NO_ROOM:
+                complaint = f"it would leave less than {_KEPT_FREE_GB} GB free on Docker's disk"
+                raise NotPulled(self.image, complaint, cause="docker-disk-full")
+            if result.ok:
+                return "Image is up to date" not in result.stdout
+            if pause is None or not _MAY_PASS.search(result.complaint):
+                break
+            self.progress(f"trying again in {pause} s: {result.complaint.splitlines()[-1]}")
+            time.sleep(pause)
+        raise NotPulled(self.image, result.complaint)
+
+    def without_attestations(self, failure: NotPulled) -> bool:
+        """Docker 29 asks for the signatures of an index's attestations, and NGC may refuse that."""
+        ask = f"{DOCKER} version --format '{{{{.Server.Arch}}}}'"
+        architecture = self.runner.run(ask, user=self.user).stdout.strip()
+        self.progress(f"pulling {self.image} again, for linux/{architecture} alone")
+        try:
+            return self.run(f"--platform=linux/{architecture}", self.image)
+        except NotPulled as again:
+            if again.cause != ATTESTATIONS_REFUSED:
+                raise
+        index = manifests.inspect(self.runner, self.image, self.playbook.network, self.user)
+        if not (digest := manifests.digest_for(architecture, index.stdout)):
+            raise failure
+        by_digest = re.sub(r"(:[^/@]+)?(@.*)?$", f"@{digest}", self.image, count=1)
+        if "@" in self.image:  # No other image can be given that name.
+            complaint = (
+                f"{failure.complaint}\nits image for this host is {by_digest}; name that one"
+            )
+            raise NotPulled(self.image, complaint, failure.cause)
+        self.progress(f"pulling {self.image} as {by_digest}")
+        has_changed = self.run(by_digest)
+        tag = self.runner.run(f"{DOCKER} tag {shlex.join([by_digest, self.image])}", user=self.user)
+        if not tag.ok:
+            raise NotPulled(self.image, tag.complaint)
+        return has_changed
+
+    def _showing_layers(self, script: str) -> Result:
+        layers: dict[str, bool] = {}
+
+        def count(line: str) -> None:
+            if found := re.match(r"([0-9a-f]{12}): (Pull complete|Already exists)?", line):
+                layers[found[1]] = layers.get(found[1]) or bool(found[2])
+                if found[2] == "Pull complete":
+                    done = sum(layers.values())
+                    self.progress(f"pulling {self.image}: {done} of {len(layers)} layers")
+
+        seconds = self.playbook.timeouts.pull
+        return self.runner.run(script, user=self.user, timeout=seconds, on_line=count)

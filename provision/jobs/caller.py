@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from provision.facts.activity import JOB_UNIT, LOCK_FILE
-from provision.facts.docker import CDI_SPECS
 from provision.facts.subject import Outputs, Subject, assignments
 
 # Says who is changing the host, if anyone is.
@@ -33,7 +32,6 @@ class Caller:
     has_tmux: bool = True
     setup_in_progress: str = ""
     devices: tuple[str, ...] = ()  # NVIDIA's, in /dev.
-    cdi_names: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()  # Of the paths that were asked about.
 
     def path(self, text: str) -> str:
@@ -52,8 +50,6 @@ def subject(paths: Sequence[str]) -> Subject[Caller]:
             grep 'locked memory' /proc/$(pidof -s containerd || echo self)/limits""",
         "setup": SETUP_IN_PROGRESS,
         "devices": "for node in /dev/nvidia*; do [ ! -c $node ] || echo $node; done",
-        "cdi": f"{CDI_SPECS} | xargs -r cat"
-        """ | grep -oE 'name"?: *"?(all|(GPU|MIG)-[^", ]+)'""",
         "missing": f"""
             cd; set -- {shlex.join(paths)}
             for path; do [ -e "$path" ] || printf '%s\\n' "$path"; done""",
@@ -76,7 +72,6 @@ def _parse(outputs: Outputs) -> Caller:
         has_tmux=bool(said["tmux"]),
         setup_in_progress=outputs["setup"].checked().strip(),
         devices=tuple(outputs["devices"].checked().split()),
-        cdi_names=tuple(re.findall(r'(?m)([^\s":]+)$', outputs["cdi"].text)),
         missing=tuple(outputs["missing"].checked().splitlines()),
     )
 

@@ -6,7 +6,8 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from provision.facts.docker import DOCKER, Docker
+from provision.facts import Facts
+from provision.facts.docker import DOCKER
 from provision.facts.reservations import GPUS_LABEL, JOB_LABEL
 from provision.jobs import gpus
 from provision.jobs.caller import Caller
@@ -50,7 +51,7 @@ def command(
     job: Job,
     placement: Placement,
     caller: Caller,
-    docker: Docker,
+    facts: Facts,
     chosen: Sequence[gpus.Device],
     entrypoint: Sequence[str],
     folder: str,
@@ -58,12 +59,13 @@ def command(
     """It reads the variables from standard input."""
     start = CODE if placement.code else caller.home if placement.home else ""
     workdir = placement.workdir or start
+    daemon = facts.docker.daemon
     flags = [
         f"--name={name_of(job.name, caller.name)}",
         f"--cidfile={folder}/container",
         f"--label={JOB_LABEL}={job.name}",
         f"--label={GPUS_LABEL}={','.join(device.uuid for device in chosen)}",
-        *gpus.docker_flags(chosen, docker, caller),
+        *gpus.docker_flags(chosen, facts, caller),
         f"--user={caller.uid}:{caller.gid}",
         *(f"--group-add={group}" for group in caller.groups if group != caller.gid),
         "--env-file=/dev/stdin",
@@ -71,7 +73,7 @@ def command(
         f"--shm-size={job.shared_memory or max(1, caller.memory // 2 // _GIB) * _GIB}",
         f"--ulimit=memlock={caller.most_locked or -1}",
         "--ulimit=stack=67108864",
-        f"--pids-limit={_PIDS if docker.daemon and docker.daemon.limits_pids else -1}",
+        f"--pids-limit={_PIDS if daemon and daemon.limits_pids else -1}",
         "--init",  # As process 1, a program would ignore SIGTERM.
         f"--stop-timeout={GRACE}",
         *(["--sig-proxy=false"] if job.command else ["--detach", "-it", "--stop-signal=SIGHUP"]),

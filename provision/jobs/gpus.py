@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from provision.errors import Busy, Refused
 from provision.facts import Facts
-from provision.facts.docker import Docker
 from provision.jobs.caller import Caller
 from provision.jobs.placement import ALL
 from provision.steps import idle
@@ -68,12 +67,11 @@ def _named(name: str, offered: Sequence[Device]) -> Device:
     return found[0]
 
 
-def docker_flags(chosen: Sequence[Device], docker: Docker, caller: Caller) -> list[str]:
+def docker_flags(chosen: Sequence[Device], facts: Facts, caller: Caller) -> list[str]:
     """CUDA's images ask for every GPU, which a default NVIDIA runtime would grant."""
-    uuids, daemon = [device.uuid for device in chosen], docker.daemon
+    uuids, daemon = [device.uuid for device in chosen], facts.docker.daemon
     assert daemon
-    has_cdi = daemon.has_cdi and not docker.stale_cdi_specs and {*uuids} <= {*caller.cdi_names}
-    if not chosen or has_cdi:
+    if not chosen or (daemon.has_cdi and all(map(facts.cdi.offers, uuids))):
         cdi = (f"--device=nvidia.com/gpu={uuid}" for uuid in uuids)
         return [*cdi, "--env=NVIDIA_VISIBLE_DEVICES=void"]
     if daemon.is_at_least(19, 3):

@@ -26,7 +26,7 @@ def look(host: Host, job: Job, placement: Placement) -> Site:
     who, earlier = caller.subject([m.source for m in placement.mounts]), records.subject(job.name)
     on_gpus = preflight.wants_gpus(job, placement)
     subjects: list[Subject[Any]] = [who, earlier, images.named([job.image])]
-    names = ["system", "docker"] + ["hardware", "driver", "nvidia_smi"] * on_gpus
+    names = ["system", "docker"] + ["hardware", "driver", "nvidia_smi", "cdi"] * on_gpus
     facts = gather(host.connection, host.playbook, [*subjects, *names], user=None)
     preflight.require_docker(facts, who.of(facts))
     devices = []
@@ -50,7 +50,7 @@ def plan(host: Host, job: Job, placement: Placement, may_pull: bool = True) -> L
     elif not host.playbook.verify.pull:
         raise Refused(f"{job.image} is not on the host, and verify.pull is off", fix="run `pull`")
     elif may_pull:
-        pull(host.connection, job.image, host.playbook.timeouts.pull, host.progress)
+        pull(host.connection, job.image, host.playbook, host.progress)
         return plan(host, job, placement, may_pull=False)
     return launch
 

@@ -58,7 +58,7 @@ def plan(site: Site, job: Job, placement: Placement) -> Launch:
     image = site.facts.images.get(job.image)
     folder = caller.path(f"{ROOT}/{caller.host_name}/{job.name}/{caller.now}")
     entrypoint = image.entrypoint if image else ()
-    words = container.command(job, placement, caller, site.facts.docker, chosen, entrypoint, folder)
+    words = container.command(job, placement, caller, site.facts, chosen, entrypoint, folder)
     return Launch(job, placement, caller, chosen, image, folder, words)
 
 

@@ -19,7 +19,7 @@ def objection(facts: Facts, change: Change) -> Busy | None:
     try:
         if hit := list(_victims(facts, change.disturbs)):
             return Busy(f'"{change.summary}" would hurt {listed(hit, _MOST_NAMED)}', fix=_FIX)
-        if Disturbs.RELOAD in change.disturbs and (hit := _exposed_to_reload(facts)):
+        if Disturbs.RELOAD in change.disturbs and (hit := exposed_to_reload(facts)):
             names = listed(hit, _MOST_NAMED)
             return Busy(
                 f'"{change.summary}" can reload systemd, which takes the GPUs from {names}',
@@ -60,7 +60,7 @@ def _slurm_jobs(facts: Facts) -> Iterator[str]:
     return (f"Slurm job {job.slurm_job} ({job.owner})" for job in facts.processes.slurm_jobs)
 
 
-def _exposed_to_reload(facts: Facts) -> list[str]:
+def exposed_to_reload(facts: Facts) -> list[str]:
     return [str(each) for each in _work(facts.containers) if each.loses_gpus_on_reload]
 
 

@@ -13,6 +13,7 @@ from provision.facts.driver import Module
 from provision.facts.packages import PackageChange, upstream_version
 from provision.steps import (
     addresses,
+    cdi,
     docker,
     holds,
     images,
@@ -74,7 +75,7 @@ def with_driver(
     plan = extended(plan, driver=driver.plan(facts, wishes.demand(facts), choice, offers))
     if isinstance(choice, Candidate):
         plan = extended(plan, updates=updates.plan(facts, wishes.playbook, installing=True))
-    return plan if plan.only(Reboot) else extended(plan, toolkit=runtime.plan_cdi_spec(facts))
+    return plan if plan.only(Reboot) else extended(plan, toolkit=cdi.plan(facts))
 
 
 def repositories(plan: Plan) -> list[Repository]:

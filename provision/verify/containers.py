@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from provision.config.playbook import Playbook
 from provision.facts.docker import DOCKER, Daemon
-from provision.images.pulling import NotPulled, pull
+from provision.images.pulling import ATTESTATIONS_REFUSED, NotPulled, pull
 from provision.transport.process import Result, Runner
 from provision.verify.verdicts import Unknown
 
@@ -40,7 +40,7 @@ class Engine:
         return ["--gpus", device if device == "all" else f"device={device}"]
 
     def obtain(self, candidates: Sequence[str]) -> str:
-        """One that the host has, or else the first that the registry has not deleted."""
+        """One that the host has, or else the first that the registry hands out."""
         find = f"""for image in {shlex.join(candidates)}; do
             {DOCKER} image inspect "$image" >/dev/null 2>&1 && echo "$image" && exit
         done"""
@@ -52,14 +52,14 @@ class Engine:
                 fix=f"on the host: docker pull {candidates[0]}, or docker load a saved copy",
             )
         # The key is the puller's, and images are shared by all of a host's users.
-        user, seconds = self.playbook.ngc.user or None, self.playbook.timeouts.pull
+        user = self.playbook.ngc.user or None
         for image in candidates:
             try:
-                pull(self.runner, image, seconds, self.progress, user, pauses=())
+                pull(self.runner, image, self.playbook, self.progress, user, pauses=())
                 return image
             except NotPulled as failure:
                 complaint = failure.complaint
-                if failure.cause != "image-manifest-unknown":
+                if failure.cause not in ("image-manifest-unknown", ATTESTATIONS_REFUSED):
                     break
         tried = candidates.index(image)
         others = f", nor {tried} older tag{'s' * (tried > 1)}" if tried else ""

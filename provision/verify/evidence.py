@@ -25,7 +25,7 @@ _AS_THE_USER = (
 )
 _BETTER_AS_ROOT = (
     *("system", "kernel_log", "kernel_modules", "clues"),
-    *("secure_boot", "containers", "upkeep"),
+    *("secure_boot", "containers", "cdi", "upkeep"),
 )
 # Only once nvidia-smi has answered: each one that hangs stays for ever.
 _FROM_THE_DRIVER = ("banner", "health", "links", "topology")

@@ -39,7 +39,7 @@ class FrameworkProbe:
 def probe_container(engine: Engine, facts: Facts) -> ContainerProbe:
     image = engine.obtain(_fitting(engine, facts, "base", "verify.image"))
     ways = [engine.gpu_flags("all"), engine.gpu_flags(facts.nvidia_smi.gpus[-1].uuid)]
-    if engine.daemon.has_cdi and facts.docker.has_cdi_spec:
+    if engine.daemon.has_cdi and (facts.cdi.specs or facts.cdi.unreadable):
         # `void` keeps a default nvidia runtime from supplying the GPUs instead.
         ways.append(["--device=nvidia.com/gpu=all", "--env=NVIDIA_VISIBLE_DEVICES=void"])
     # Not through the image's entrypoint: NGC's start CUDA, which takes memory from jobs.

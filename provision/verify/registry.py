@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from provision.config.playbook import Playbook
 from provision.facts.docker import DOCKER
 from provision.facts.gather import gather
+from provision.images import manifests
 from provision.transport.process import Result, Runner
 
 # With no arguments, `docker login` tries the stored key. It also rewrites the file, so it gets
@@ -16,11 +17,6 @@ copy=$(mktemp -d -p /dev/shm 2>/dev/null || mktemp -d) || exit
 trap 'rm -rf "$copy"' EXIT
 trap 'exit 1' HUP PIPE
 cp "$home/config.json" "$copy" && {docker} --config "$copy" login {registry}
-"""
-# Here the client asks, and not dockerd, so it needs the proxy. That may hold a password.
-_ASK_FOR_MANIFEST = """
-read -r proxy && read -r direct && export HTTPS_PROXY="$proxy" NO_PROXY="$direct"
-DOCKER_CLI_EXPERIMENTAL=enabled {docker} manifest inspect {image} >/dev/null
 """
 
 
@@ -44,11 +40,9 @@ def probe_login(runner: Runner, playbook: Playbook) -> LoginProbe:
 
 
 def probe_access(runner: Runner, playbook: Playbook) -> AccessProbe:
-    network, refusals = playbook.network, {}
-    proxy = f"{network.proxy}\n{','.join(network.no_proxy)}\n" if network.proxy else ""
+    refusals = {}
     for image in playbook.ngc.images:
-        script = _ASK_FOR_MANIFEST.format(docker=DOCKER, image=shlex.quote(image))
-        asked = runner.run(script, user=playbook.ngc.user or None, stdin=proxy.encode())
+        asked = manifests.inspect(runner, image, playbook.network, playbook.ngc.user or None)
         # Before 23.0, the client cannot read an OCI manifest that it was allowed to fetch.
         if not asked.ok and "unsupported manifest" not in asked.complaint:
             refusals[image] = asked.complaint

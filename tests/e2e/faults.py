@@ -158,13 +158,15 @@ LASTING = {
     "no-cgroups": Fault("container.gpus", "no-cgroups-on-rootful-docker", NO_CGROUPS),
     "hook-gives-one": Fault("container.gpus", None, f"sed -i 's/^wanted=.*/wanted=0/' {HOOK}"),
     "cdi-file-is-gone": Fault(
-        "container.cdi", "cdi-spec-stale", "sed -i 's|Path: /usr/bin/|Path: /gone/|' /run/cdi/*"
+        "toolkit.cdi", "cdi-spec-stale", "sed -i 's|Path: /usr/bin/|Path: /gone/|' /run/cdi/*"
     ),
+    "two-cdi-specs": Fault("toolkit.cdi", "cdi-specs-conflict", "cd /run/cdi; cp *.yaml copy.yaml"),
+    "cdi-hook-fails": Fault("container.cdi", None, "echo 'exit 1' >> /usr/bin/nvidia-cdi-hook"),
     "hook-gives-all": Fault(
         "container.isolation", None, f"sed -i '/^case $wanted/a wanted=all' {HOOK}"
     ),
     "error-802": Fault("container.cuda", "cuda-802-fabric-not-ready", FABRIC_NOT_READY),
-    "no-uvm": Fault("container.cuda", "nvidia-uvm-unavailable", "rm /dev/nvidia-uvm"),
+    "no-uvm": Fault("container.cuda", "nvidia-uvm-unavailable", "rm /dev/nvidia-uvm /run/cdi/*"),
 }
 
 # On eight H100s that have joined their fabric.

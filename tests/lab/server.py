@@ -19,6 +19,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from . import keys, ngc
+from .machine import architecture
 
 MIRROR = "mirror.example.org"
 PROXY_PORT = 3128
@@ -112,8 +113,7 @@ class Handler(BaseHTTPRequestHandler):
         if "/manifests/" in self.path and outage.exists():
             self.reply(503, b"")
             return
-        deleted = self.server.trees.parent / f"deleted-{self.client_address[0]}"
-        if deleted.exists() and self.path.rpartition("/")[2] in deleted.read_text().split():
+        if self.is_marked("deleted"):
             self.path += "-deleted"
         registry = http.client.HTTPConnection("127.0.0.1", ngc.REGISTRY_PORT, timeout=30)
         registry.putrequest(self.command, self.path, skip_host=True, skip_accept_encoding=True)
@@ -127,8 +127,33 @@ class Handler(BaseHTTPRequestHandler):
             registry.putheader("Authorization", f"Bearer {token}")
         registry.endheaders(body)
         answer = registry.getresponse()
-        self.reply(answer.status, answer.read(), answer.getheaders())
+        if answer.status == 200 and self.is_marked("attested"):
+            self.send_attested(answer)
+        else:
+            self.reply(answer.status, answer.read(), answer.getheaders())
         registry.close()
+
+    def is_marked(self, kind):
+        """Whether a test has listed the tag that is asked for, for this client."""
+        file = self.server.trees.parent / f"{kind}-{self.client_address[0]}"
+        return file.exists() and self.path.rpartition("/")[2] in file.read_text().split()
+
+    def send_attested(self, manifest):
+        """Our dockerd asks for no referrers, so it gets NGC's refusal for the index itself."""
+        if not self.headers["User-Agent"].startswith("Docker-Client"):
+            error = {"code": "DENIED", "message": "Incorrect Repository Format"}
+            body = json.dumps({"errors": [error]}).encode()
+            return self.reply(403, body, {"Content-Type": "application/json"})
+        image = {
+            "mediaType": manifest.headers["Content-Type"],
+            "digest": manifest.headers["Docker-Content-Digest"],
+            "size": int(manifest.headers["Content-Length"]),
+        }
+        platforms = [("unknown", "unknown"), ("linux", architecture())]
+        kind = "application/vnd.docker.distribution.manifest.list.v2+json"
+        entries = [image | {"platform": {"os": os, "architecture": cpu}} for os, cpu in platforms]
+        index = {"schemaVersion": 2, "mediaType": kind, "manifests": entries}
+        return self.reply(200, json.dumps(index).encode(), {"Content-Type": kind})
 
     def reply(self, status, body, headers=()):
         self.send_response(status)

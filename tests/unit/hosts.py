@@ -1,10 +1,13 @@
 """Facts about made-up hosts, for the pure functions that decide."""
 
+from dataclasses import replace
 from datetime import date
 
 from provision.config.loading import load_playbook
 from provision.facts import Facts
 from provision.facts.accounts import Accounts
+from provision.facts.cdi import Cdi
+from provision.facts.disks import Disk, Disks
 from provision.facts.docker import Daemon, Docker
 from provision.facts.driver import Driver, Module
 from provision.facts.files import DAEMON_JSON, Files
@@ -40,6 +43,18 @@ def packages(*names):
     return Packages(dict.fromkeys(names, "580.178.04-0ubuntu1"))
 
 
+def disks(mounts=(), **fields):
+    """Every place is on a root disk of 50 GB, but for those under one of `mounts`, of 1 TB."""
+    record = Disks(**fields)
+
+    def disk(place):
+        mount = next((each for each in mounts if f"{place}/".startswith(f"{each}/")), None)
+        return Disk(mount, 10**12) if mount else Disk("/", 50 * 10**9)
+
+    places = (record.docker_store, record.containerd_store, *record.places_near_docker)
+    return replace(record, by_place={place: disk(place) for place in places})
+
+
 def bare(**differences):
     subjects = {
         "system": NOBLE,
@@ -54,6 +69,8 @@ def bare(**differences):
         "ngc": StoredKey(),
         "secure_boot": SecureBoot(),
         "network": Network(),
+        "cdi": Cdi(),
+        "disks": disks(),
         "module_options": ModuleOptions(),
         "kernel_modules": KernelModules(),
     }

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.journal import Task
-from provision.steps import docker, holds, planner, runtime
+from provision.steps import cdi, docker, holds, planner
 from provision.steps.changes import Change, Disturbs, LeaveGroup, Logout, Note, Reboot, Remove, Run
 from provision.steps.driver import adoption
 from provision.steps.history import Effects, History
@@ -60,7 +60,7 @@ def afterwards(facts: Facts) -> Plan:
     if module and loaded not in (None, module):
         why = f"driver {loaded} is loaded, and {module} must replace it"
         return planner.extended(Plan(), rollback=[Reboot(why=why)])
-    return planner.extended(Plan(), rollback=runtime.plan_stale_cdi_specs(facts) if module else ())
+    return planner.extended(Plan(), rollback=cdi.plan_stale(facts) if module and loaded else ())
 
 
 def _returns_driver(done: Effects) -> bool:

@@ -3,14 +3,16 @@
 import base64
 import json
 import os
+import re
 import shutil
 import subprocess
 
 import pytest
 
-from provision.facts import docker, ngc, sources
+from provision.facts import cdi, ngc, sources
 from provision.facts.files import Files
 from provision.facts.subject import Output
+from provision.resolve import sandbox
 
 
 def sh(script, **variables):
@@ -36,25 +38,52 @@ def test_we_see_the_sources_that_the_real_apt_sees(tmp_path):
     assert len(theirs) == 5
 
 
+def read_specs(tmp_path, **texts):
+    for name, text in texts.items():
+        (file := tmp_path / name).parent.mkdir(exist_ok=True)
+        file.write_text(text)
+    subject = cdi.subject(f"{tmp_path}/etc {tmp_path}/run")
+    return subject.parse({"specs": sh(subject.commands["specs"])})
+
+
+def spec(edits="{}", name="all", kind="nvidia.com/gpu"):
+    return f"kind: {kind}\ndevices:\n- name: {name}\ncontainerEdits: {edits}\n"
+
+
 @pytest.mark.parametrize(
-    ("text", "is_ours"),
+    ("files", "count", "resolves"),
     [
-        ("cdiVersion: 0.7.0\nkind: nvidia.com/gpu\n", True),
-        ('{"cdiVersion":"0.5.0","kind":"nvidia.com/gpu","devices":[]}', True),
-        ("kind: management.nvidia.com/gpu\n", False),
-        ('{"kind": "k8s.device-plugin.nvidia.com/gpu"}', False),
+        ({"etc/a.yaml": spec()}, 1, True),
+        ({"etc/.a.json": '{"kind":"nvidia.com/gpu","devices":[{"name":"all"}]}'}, 1, True),
+        ({"etc/a.yaml": spec(kind="'nvidia.com/gpu'").replace("\n", "\r\n")}, 1, True),
+        ({"etc/a.yaml.bak": spec(), "etc/a.yml": spec()}, 0, False),
+        ({"etc/a.yaml": spec(kind="management.nvidia.com/gpu")}, 0, False),
+        ({"etc/a.yaml": spec(kind="nvidia.com/gpu-direct")}, 0, False),
+        ({"etc/a.yaml": spec(), "run/a.yaml": spec()}, 2, True),
+        ({"etc/a.yaml": spec(), "etc/b.yaml": spec(name=0)}, 2, True),
+        ({"etc/a.yaml": spec(), "etc/b b.yaml": spec(), "run/a.yaml": spec()}, 3, False),
+        ({"etc/a.yaml": spec("{mounts: [{hostPath: /gone}]}"), "run/a.yaml": spec()}, 2, True),
     ],
 )
-def test_only_a_spec_of_the_plain_kind_counts_or_is_written_again(tmp_path, text, is_ours):
-    spec = tmp_path / "nvidia.yaml"
-    spec.write_text(f"{text}\nhostPath: /gone/libcuda.so.535.1\n")
+def test_which_cdi_specs_count(tmp_path, files, count, resolves):
+    found = read_specs(tmp_path, **files)
+    assert (len(found.specs), found.offers("all")) == (count, resolves)
 
-    def read(name):
-        command = docker.SUBJECT.commands[name]
-        return sh(command.replace("/etc/cdi/* /var/run/cdi/*", f"{tmp_path}/*")).text.split()
 
-    assert ("cdi" in read("programs")) == is_ours
-    assert read("stale_cdi") == [str(spec)] * is_ours
+@pytest.mark.parametrize(
+    ("edits", "fault"),
+    [
+        ("{mounts: [{hostPath: /bin/sh, containerPath: /gone}]}", None),
+        ("{deviceNodes: [{path: /dev/gone, hostPath: /dev/null}]}", None),
+        ("{mounts: [{hostPath: /run/gone/socket}]}", "/run/gone/socket does not exist"),
+        ("{deviceNodes: [{path: /dev/gone}]}", "/dev/gone does not exist"),
+        ('{hooks: [{"path": "/usr/bin/gone"}]}', "/usr/bin/gone does not exist"),
+        ("{mounts: [", "it cannot be read"),
+    ],
+)
+def test_what_makes_a_cdi_spec_stale(tmp_path, edits, fault):
+    (found,) = read_specs(tmp_path, **{"etc/a.yaml": spec(edits)}).specs
+    assert [each.partition(":")[0] for each in found.faults] == ([fault] if fault else [])
 
 
 @pytest.mark.parametrize(
@@ -75,3 +104,14 @@ def test_a_stored_key_is_found_under_each_name_that_docker_honours(tmp_path, ent
     said = sh(ngc.SUBJECT.commands["digest"], DOCKER_CONFIG=tmp_path, REGISTRY="nvcr.io")
     stored = ngc.parse({"digest": said})
     assert stored.matches(key) if key else not stored.exists
+
+
+@pytest.mark.skipif(not shutil.which("apt-get"), reason="there is no apt here")
+def test_the_copy_of_apt_reads_no_sources_files(tmp_path):
+    (tmp_path / "a.list").write_text("deb file:/a noble main\ndeb-src file:/a noble main\n")
+    settings = re.findall(r"(?m)^Acquire::.*", sandbox._CREATE)
+    (tmp_path / "apt.conf").write_text("\n".join(settings))
+    only_these = f"-oDir::Etc::sourcelist=/dev/null -oDir::Etc::sourceparts={tmp_path}"
+    listing = f"apt-get {only_these} indextargets --no-release-info --format '$(CREATED_BY)'"
+    assert "Sources" in sh(listing).checked()
+    assert {*sh(f"{listing} -c {tmp_path}/apt.conf").checked().split()} == {"Packages"}

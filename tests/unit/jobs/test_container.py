@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from provision.errors import Busy, Refused
+from provision.facts.cdi import Cdi, Spec
 from provision.facts.docker import Daemon, Docker
 from provision.facts.health import GpuHealth
 from provision.facts.occupancy import Occupancy
@@ -16,10 +17,10 @@ ADA = caller.Caller("ada", 1001, 1001, (1001, 50), "/home/ada", "dgx1", "now", 5
 GPUS = [Device(str(n), f"GPU-{n}aaa", n, "in use" * (n == 0)) for n in range(4)]
 
 
-def words(placement=None, who=ADA, daemon=None, chosen=GPUS[2:], entrypoint=()):
-    docker = Docker(daemon=daemon or Daemon("24.0.2", ()))
+def words(placement=None, who=ADA, daemon=None, chosen=GPUS[2:], entrypoint=(), specs=()):
+    facts = working(docker=Docker(daemon=daemon or Daemon("24.0.2", ())), cdi=Cdi(specs))
     job = Job("thesis", "image", ("train",), variables={"TOKEN": "s3cret"})
-    return container.command(job, placement or Placement(), who, docker, chosen, entrypoint, "/f")
+    return container.command(job, placement or Placement(), who, facts, chosen, entrypoint, "/f")
 
 
 def test_the_limits_suit_training():
@@ -55,7 +56,7 @@ def test_memlock_is_limited_only_where_root_cannot_raise_it(capabilities, uids, 
     ],
 )
 def test_the_mechanism_is_the_one_that_the_host_has(daemon, in_spec, flag):
-    assert flag in words(who=replace(ADA, cdi_names=in_spec), daemon=daemon)
+    assert flag in words(daemon=daemon, specs=(Spec("/etc/cdi/nvidia.yaml", frozenset(in_spec)),))
 
 
 def test_no_gpu_means_none_even_under_a_default_runtime():

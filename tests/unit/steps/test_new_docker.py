@@ -3,12 +3,11 @@ from ipaddress import IPv4Address, IPv4Network
 import pytest
 
 from provision.errors import Refused
-from provision.facts.disks import Disks
 from provision.facts.docker import Daemon, Docker
-from provision.facts.files import DAEMON_JSON, Files
+from provision.facts.files import CONTAINERD_CONFIG, DAEMON_JSON, Files
 from provision.facts.network import Network, Peer, Route
-from provision.steps import addresses, docker, space
-from tests.unit.hosts import bare, wishes
+from provision.steps import addresses, docker, placement, space
+from tests.unit.hosts import bare, disks, wishes
 
 DOCKER, CONTAINERD = "/var/lib/docker", "/var/lib/containerd"
 
@@ -46,7 +45,7 @@ def test_address_ranges(situation, expected):
     [
         ("5:28.1.1-1", {}, DOCKER),
         ("5:29.0.0-1", {}, CONTAINERD),
-        ("5:29.0.0-1", {"disks": Disks(used_stores=(DOCKER,))}, DOCKER),
+        ("5:29.0.0-1", {"disks": disks(used_stores=(DOCKER,))}, DOCKER),
         (None, {"docker": Docker(True, daemon=Daemon("29", ()))}, DOCKER),
         (
             None,
@@ -56,13 +55,13 @@ def test_address_ranges(situation, expected):
     ],
 )
 def test_where_images_land(version, differences, expected):
-    facts = bare(**{"disks": Disks(), **differences})
+    facts = bare(**{"disks": disks(), **differences})
     assert space.image_store(facts, wishes().playbook, version) == expected
 
 
 def test_the_data_of_a_docker_that_was_removed_is_not_left_behind():
     facts, playbook = (
-        bare(disks=Disks(used_stores=(DOCKER,))),
+        bare(disks=disks(used_stores=(DOCKER,))),
         wishes("docker.storage=/raid").playbook,
     )
     assert space.image_store(facts, playbook, "5:29.0.0-1") == DOCKER
@@ -72,3 +71,27 @@ def test_the_data_of_a_docker_that_was_removed_is_not_left_behind():
 def test_a_kernel_with_apparmor_gets_its_tools(lacking):
     changes = docker.plan(bare(docker=Docker(lacks_apparmor_parser=lacking)), wishes().playbook)
     assert ("install apparmor" in [change.summary for change in changes]) == lacking
+
+
+@pytest.mark.parametrize(
+    ("differences", "expected"),
+    [
+        ({"disks": disks()}, None),
+        ({"disks": disks(docker_store="/data/docker")}, "/data/containerd"),
+        ({"disks": disks(["/data"], docker_store="/data/docker")}, "/data/containerd"),
+        ({"disks": disks(["/mnt/nvme"], docker_store="/mnt/nvme")}, "/mnt/nvme/containerd-root"),
+        ({"disks": disks([DOCKER])}, f"{DOCKER}/containerd-root"),
+        ({"disks": disks(docker_store="/data/docker", containerd_store="/srv/mine")}, None),
+        ({"disks": disks(docker_store="/data/docker", used_stores=(CONTAINERD,))}, "note"),
+        (
+            {"disks": disks(docker_store="/data/docker"), "files": Files({CONTAINERD_CONFIG: ""})},
+            "note",
+        ),
+    ],
+)
+def test_containerds_store_follows_a_place_that_someone_gave_docker(differences, expected):
+    result = next(placement.plan(bare(**differences), wishes().playbook), None)
+    if expected == "note":
+        assert f"images land in {CONTAINERD}" in result.text
+    else:
+        assert (result and result.text.split('"')[-2]) == expected

@@ -9,7 +9,7 @@ from provision.facts.driver import Driver, Module
 from provision.facts.files import CDI_OVERRIDE, NOUVEAU_BLACKLIST
 from provision.facts.packages import PackageChange
 from provision.facts.services import PERSISTENCE, Services, Unit
-from provision.steps import planner, runtime, support
+from provision.steps import cdi, planner, support
 from provision.steps.changes import Install, WriteFile
 from provision.steps.driver import adoption, persistence
 from provision.steps.offers import Offers
@@ -112,11 +112,7 @@ def test_a_driver_of_the_kernels_own_takes_a_reboot_to_dislodge(driver):
     ],
 )
 def test_the_cdi_units_condition_is_lifted_only_where_it_can_be_wrong(system, is_overridden):
-    written = [
-        each.path
-        for each in runtime.plan_cdi_spec(bare(system=system))
-        if isinstance(each, WriteFile)
-    ]
+    written = [each.path for each in cdi.plan(bare(system=system)) if isinstance(each, WriteFile)]
     assert written == [CDI_OVERRIDE] * is_overridden
 
 

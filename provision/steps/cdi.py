@@ -1,0 +1,98 @@
+"""The GPUs' CDI specs: one is there, and each describes the host as it is now."""
+
+import shlex
+from collections.abc import Iterator
+
+from packaging.version import Version
+
+from provision.catalog.platforms import platforms
+from provision.errors import Failed
+from provision.facts import Facts
+from provision.facts.cdi import Spec
+from provision.facts.files import CDI_OVERRIDE
+from provision.facts.services import CDI_REFRESH
+from provision.steps import units
+from provision.steps.changes import Change, Note, Run, WriteFile
+from provision.steps.sources import HEADER
+
+_DOCKER_READS_CDI = (26, 1)  # The first that reads the specs of today's toolkit.
+_TOOLKIT_WRITES_CDI = Version("1.18")  # The first that keeps its spec up to date.
+_TOOLKITS_SPEC = "/var/run/cdi/nvidia.yaml"
+_UNCONDITIONAL = f"{HEADER}[Service]\nExecCondition=\n"
+# A mirror may hold a toolkit that is too old to have the unit. One that ran before the driver was
+# ready has used up its five tries.
+_REFRESH = f"""systemctl cat {CDI_REFRESH} >/dev/null || exit 0
+systemctl reset-failed {CDI_REFRESH}
+systemctl restart {CDI_REFRESH}"""
+# A spec leaves out the nodes that do not exist yet. An older toolkit lacks this command.
+_MAKE_NODES = "nvidia-ctk system create-device-nodes --control-devices --load-kernel-modules || :"
+
+
+def plan(facts: Facts) -> Iterator[Change | Note]:
+    """The toolkit writes one at boot, so it is missing after a driver was loaded without one."""
+    daemon = facts.docker.daemon
+    if not facts.hardware.cards:
+        return
+    if not facts.cdi.specs and is_supported(facts):
+        coming = not facts.docker.has_toolkit
+        if coming or (facts.services[CDI_REFRESH].exists and daemon and daemon.has_cdi):
+            yield from _lift_condition(facts)
+            why = "for --device nvidia.com/gpu"
+            yield Run("write the GPUs' CDI spec", (("sh", "-c", _REFRESH),), why=why)
+    if problem := clash(facts):
+        yield Note(f"{problem}; {problem.fix}")
+    yield from plan_stale(facts)
+
+
+def plan_stale(facts: Facts) -> Iterator[Change]:
+    """Not those that clash: one of them is to go, and that is its owner's choice."""
+    clashing = [spec for pair in facts.cdi.clashes for spec in pair]
+    for spec in facts.cdi.stale if facts.docker.has_toolkit else ():
+        if spec not in clashing:
+            generate = ("nvidia-ctk", "cdi", "generate", f"--output={spec.path}")
+            commands = (("sh", "-c", _MAKE_NODES), generate)
+            yield Run(
+                f"write {spec.path} again", commands, overwrites=spec.path, why=spec.faults[0]
+            )
+
+
+def clash(facts: Facts) -> Failed | None:
+    if not (pairs := facts.cdi.clashes):
+        return None
+    paths = dict.fromkeys(spec.path for pair in pairs for spec in pair)
+    spare = dict.fromkeys(max(pair, key=_worst_last).path for pair in pairs)
+    renames = (shlex.join(["sudo", "mv", path, f"{path}.disabled"]) for path in spare)
+    return Failed(
+        f"the CDI specs {' and '.join(paths)} name the same GPUs, so none of those resolves",
+        fix=f"keep only one: {' && '.join(renames)}",
+        cause="cdi-specs-conflict",
+    )
+
+
+def _worst_last(spec: Spec) -> tuple[bool, bool, str]:
+    """The toolkit would only write its own again."""
+    return spec.path != _TOOLKITS_SPEC, bool(spec.faults), spec.path
+
+
+def _lift_condition(facts: Facts) -> Iterator[Change]:
+    """The unit skips itself, in silence, unless /usr/bin/grep finds a module of a name it knows."""
+    # Debian has others, such as nvidia-current-open.
+    if facts.system.distribution == "debian" or not facts.system.has_merged_usr:
+        why = "its test for NVIDIA's module can fail on this system"
+        if (old := facts.files.get(CDI_OVERRIDE)) != _UNCONDITIONAL:
+            yield WriteFile(CDI_OVERRIDE, _UNCONDITIONAL, old, why=why)
+        yield units.reload(CDI_REFRESH, why)
+
+
+def toolkit_is_current(facts: Facts) -> bool:
+    toolkit = facts.packages.toolkit
+    return bool(toolkit and Version(toolkit) >= _TOOLKIT_WRITES_CDI)
+
+
+def is_supported(facts: Facts) -> bool:
+    """By both Docker and the toolkit, as they are or will be."""
+    if facts.docker.has_toolkit and not toolkit_is_current(facts):
+        return False
+    if daemon := facts.docker.daemon:
+        return daemon.is_at_least(*_DOCKER_READS_CDI)
+    return not facts.docker.installed and platforms().release(facts.system.release).docker_has_cdi
