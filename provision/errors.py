@@ -105,6 +105,10 @@ class RebootNeeded(ProvisionError):
     state = State.REBOOT_NEEDED
 
 
+class RebootNotAllowed(RebootNeeded):
+    """A change that would need a reboot was not made."""
+
+
 class NotAttempted(ProvisionError):
     """A rollout stopped before this host's turn."""
 

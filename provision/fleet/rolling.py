@@ -7,7 +7,7 @@ from msgspec import structs
 
 from provision.config import targets
 from provision.config.targets import Proven
-from provision.errors import Busy, Locked, RebootNeeded
+from provision.errors import Busy, Locked, RebootNeeded, RebootNotAllowed
 from provision.fleet.hooks import run_hook
 from provision.fleet.host import Host
 from provision.fleet.rollout import Outcome, Rollout, Ticket, Turn
@@ -43,17 +43,17 @@ class Rolling:
             self._change(host, setup, turn)
             proven = _proven(host, setup, kind)
             outcome = Outcome.DONE if self._prove_and_resume(host) else Outcome.FAILED
-        except RebootNeeded:
-            # With no driver at work, nothing is broken meanwhile, so the others may follow.
-            outcome = Outcome.HALF_WAY if setup.facts.driver.loaded else Outcome.DONE
-            proven = _proven(host, setup, kind)
-            raise
-        except (Busy, Locked):
+        except (Busy, Locked, RebootNotAllowed):
             outcome = (
                 Outcome.HALF_WAY if host.report.packages or was_half_way else Outcome.UNTOUCHED
             )
             if outcome is Outcome.UNTOUCHED:
                 self._resume(host)
+            raise
+        except RebootNeeded:
+            # With no driver at work, nothing is broken meanwhile, so the others may follow.
+            outcome = Outcome.HALF_WAY if setup.facts.driver.loaded else Outcome.DONE
+            proven = _proven(host, setup, kind)
             raise
         finally:
             is_unproven = turn.is_canary and outcome in (Outcome.FAILED, Outcome.HALF_WAY)

@@ -12,9 +12,11 @@ from provision.fleet.procedure import Procedure
 from provision.fleet.pull import warn_of_misfits
 from provision.resolve.drivers import NoDriver
 from provision.resolve.resolver import exact, make_plan
+from provision.resolve.sandbox import Unsatisfiable
 from provision.steps.changes import Change, JoinGroup, Login, Phase, Pull, Reboot
 from provision.steps.deferral import Consent, Obstacle
 from provision.steps.driver.dkms import BUILD_FAILED
+from provision.steps.history import History
 from provision.steps.plan import Plan
 from provision.steps.undo import recovery
 from provision.steps.wishes import Wishes
@@ -130,7 +132,11 @@ class Setup(Procedure):
     def _remove_first_driver(self, failure: Failed) -> str | None:
         """Its version, if the failure was that its module does not build."""
         version = recovery.failed_first_driver(self.facts)
-        if not version or failure.cause != BUILD_FAILED:
+        # DKMS may skip a build in silence. dpkg then finishes, and the module does not load.
+        was_skipped = not (
+            self.facts.packages.was_interrupted or isinstance(failure, Unsatisfiable)
+        )
+        if not version or not (failure.cause == BUILD_FAILED or was_skipped):
             return None
         plan = recovery.without_first_driver(self.facts, version)
         self._apply(exact(self._host.connection, plan))
@@ -147,6 +153,7 @@ class Setup(Procedure):
             self._decide_again()
         except NoDriver:
             raise _with(failure, f"{outcome}, and no other fits") from None
+        self._host.report.packages = History(self.facts.journal).under_way.packages
         kernel = self.facts.system.next_kernel
         self._host.note(f"driver {version} does not build for kernel {kernel}, and was removed")
 

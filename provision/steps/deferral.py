@@ -3,7 +3,7 @@
 from collections.abc import Set
 from dataclasses import dataclass, replace
 
-from provision.errors import ProvisionError, RebootNeeded
+from provision.errors import ProvisionError, RebootNotAllowed
 from provision.facts import Facts
 from provision.steps import guard, reboot
 from provision.steps.changes import Change, JoinGroup, Login, Phase, Reboot, UpgradeSystem
@@ -42,7 +42,7 @@ def first_obstacle(facts: Facts, plan: Plan, consent: Consent) -> Obstacle | Non
             if restart.is_side_effect and not consent.reboots_by_hand:
                 message = f"a newer driver would come too, and need a reboot: {restart.why}"
                 return Obstacle(
-                    restart.step, RebootNeeded(message, fix=f"{consent.command} --reboot")
+                    restart.step, RebootNotAllowed(message, fix=f"{consent.command} --reboot")
                 )
             continue
         busy = None if consent.interrupt_jobs else guard.objection(facts, restart)

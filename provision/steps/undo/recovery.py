@@ -44,9 +44,10 @@ def plan(facts: Facts) -> Plan:
 def failed_first_driver(facts: Facts) -> str | None:
     """The version of a driver that this run gave a host without one, and that has no module."""
     done = History(facts.journal).under_way
-    if _has_module(facts) or replaces_driver(done.packages):
+    if facts.driver.loaded or _has_module(facts) or replaces_driver(done.packages):
         return None
-    built = (each.new for each in done.packages if adoption.is_dkms_package(each.name))
+    added = (each.name for each in done.packages if adoption.is_dkms_package(each.name))
+    built = map(facts.packages.present.get, added)
     return next((upstream_version(version) for version in built if version), None)
 
 
