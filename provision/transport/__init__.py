@@ -12,6 +12,7 @@ from provision.log import HostLog
 from provision.transport import ssh_config
 from provision.transport.connection import Connection
 from provision.transport.local import LocalConnection
+from provision.transport.notices import Notices
 from provision.transport.ssh_config import SshSettings
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class Dialler:
 
     def __init__(self, passwords: Passwords) -> None:
         self.passwords = passwords
+        self._notices = Notices(passwords.terminal)
         self._resolve_jump = cache(ssh_config.resolve)
         self._bastions: dict[tuple[SshSettings, ...], Bastion] = {}
         self._turn = threading.RLock()
@@ -46,7 +48,8 @@ class Dialler:
 
         with self._turn:
             via = self._bastion(self._route(settings))
-        return SshConnection(Hop(settings, self.passwords, via), self.passwords, log, timeout)
+        hop = Hop(settings, self.passwords, self._notices, via)
+        return SshConnection(hop, self.passwords, log, timeout)
 
     def close(self) -> None:
         for bastion in reversed(list(self._bastions.values())):
@@ -63,5 +66,6 @@ class Dialler:
         from provision.transport.hops import Bastion
 
         if route and route not in self._bastions:
-            self._bastions[route] = Bastion(route[-1], self.passwords, self._bastion(route[:-1]))
+            via = self._bastion(route[:-1])
+            self._bastions[route] = Bastion(route[-1], self.passwords, self._notices, via)
         return self._bastions.get(route)

@@ -8,18 +8,22 @@ import paramiko
 
 from provision.config.secrets import SSH_VARIABLE, Passwords
 from provision.errors import Unreachable
-from provision.transport.identities import identities
+from provision.transport.identities import Identities
+from provision.transport.notices import Notices
 from provision.transport.ssh_config import SshSettings
 
 
 class Authentication:
     """An auth strategy for paramiko. Each method returns those that the server wants next."""
 
-    def __init__(self, settings: SshSettings, passwords: Passwords, may_ask: bool) -> None:
+    def __init__(
+        self, settings: SshSettings, passwords: Passwords, notices: Notices, may_ask: bool
+    ) -> None:
         self._settings = settings
         self._user = settings.user
         self._passwords = passwords
         self._may_ask = may_ask and not settings.batch_mode
+        self._identities = Identities(settings, passwords, notices, self._may_ask)
         self._prompt = f"{settings.user}@{settings.hostname}'s password: "
         self._password_was_wrong = False
         self._trial = ExitStack()
@@ -44,9 +48,11 @@ class Authentication:
             method = next((name for name in untried if name in wanted), None)
             # A wrong password is not sent again by another method: that invites a ban.
             if method is None or self._password_was_wrong or not transport.is_active():
+                left_out = "; ".join(self._identities.left_out)
                 raise Unreachable(
                     f"{self._settings.hostname} refused the login as {self._user}"
-                    f" (it accepts {', '.join(wanted)})",
+                    f" (it accepts {', '.join(wanted)})"
+                    + (f". Not offered: {left_out}" if left_out else ""),
                     fix=f"load your key with ssh-add, or set ${SSH_VARIABLE};"
                     f" to see why: {self._settings.ssh_command('-v')} true",
                     cause="ssh-authentication-refused",
@@ -56,7 +62,7 @@ class Authentication:
                 wanted = methods[method](transport)
 
     def _with_keys(self, transport: paramiko.Transport) -> list[str]:
-        for key in identities(self._settings, self._passwords, self._may_ask):
+        for key in self._identities:
             with suppress(paramiko.SSHException):
                 return transport.auth_publickey(self._user, key)
             if not transport.is_active():

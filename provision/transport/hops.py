@@ -12,10 +12,11 @@ import paramiko
 
 from provision.config.secrets import Passwords
 from provision.errors import Unreachable
-from provision.transport import links
+from provision.transport import algorithms, links
 from provision.transport.authentication import Authentication
 from provision.transport.host_keys import HostKeyPolicy
 from provision.transport.links import LINK_ERRORS
+from provision.transport.notices import Notices
 from provision.transport.ssh_config import SshSettings
 
 CONNECT_TIMEOUT = 15
@@ -28,9 +29,12 @@ logging.getLogger("paramiko").propagate = False
 class Hop:
     transport: paramiko.Transport
 
-    def __init__(self, settings: SshSettings, passwords: Passwords, via: "Bastion | None") -> None:
+    def __init__(
+        self, settings: SshSettings, passwords: Passwords, notices: Notices, via: "Bastion | None"
+    ) -> None:
         self.settings = settings
         self._passwords = passwords
+        self._notices = notices
         self._via = via
         self._policy = HostKeyPolicy(settings, passwords.terminal)
         self._opened = ExitStack()
@@ -43,6 +47,9 @@ class Hop:
         settings, proxy = self.settings, None
         seconds = settings.connect_timeout or min(CONNECT_TIMEOUT, timeout)
         where = (settings.hostname, settings.port)
+        for remark in settings.ignored:
+            self._notices.say(settings.address.host, remark)
+        transport = algorithms.transport(settings, self._policy.known_algorithms())
         with ExitStack() as opened:
             try:
                 link: Any
@@ -57,14 +64,15 @@ class Hop:
                     link = proxy.link
                 else:
                     link = opened.enter_context(links.tcp(*where, seconds))
-                connection = self._fabric(link, seconds, timeout, may_ask)
+                    self._policy.peer = link.getpeername()[0]
+                connection = self._fabric(link, transport, seconds, timeout, may_ask)
                 opened.callback(close_quietly, connection.client)
                 if not self._via:  # An EOF that crosses a channel's close ends the bastion's login.
                     opened.callback(_hang_up, link)
                 connection.open()
             except LINK_ERRORS as error:
                 reason = (proxy and proxy.complaint()) or _explain(error, seconds)
-                raise Unreachable(
+                raise algorithms.disagreement(error, settings) or Unreachable(
                     f"cannot reach {settings.hostname} port {settings.port}: {reason}",
                     fix=f"check that the host is up, with: {settings.ssh_command('-v')} true",
                 ) from None
@@ -72,14 +80,15 @@ class Hop:
             self.transport.set_keepalive(30)  # Keeps firewalls from dropping a quiet link.
             self._opened = opened.pop_all()
 
-    def _fabric(self, link: Any, seconds: int, timeout: int, may_ask: bool) -> Any:
-        settings, policy = self.settings, self._policy
-
-        class Transport(paramiko.Transport):
-            @property
-            def preferred_keys(self) -> tuple[str, ...]:
-                return policy.algorithms(tuple(super().preferred_keys))
-
+    def _fabric(
+        self,
+        link: Any,
+        transport: type[paramiko.Transport],
+        seconds: int,
+        timeout: int,
+        may_ask: bool,
+    ) -> Any:
+        settings = self.settings
         connection = fabric.Connection(
             settings.hostname,
             settings.user,
@@ -90,19 +99,21 @@ class Hop:
                 "sock": link,
                 "banner_timeout": seconds + 5,  # Never races the deadline above.
                 "auth_timeout": max(timeout, 60),
-                "transport_factory": Transport,
-                "auth_strategy": Authentication(settings, self._passwords, may_ask),
+                "transport_factory": transport,
+                "auth_strategy": Authentication(settings, self._passwords, self._notices, may_ask),
             },
         )
-        connection.client.set_missing_host_key_policy(policy)
+        connection.client.set_missing_host_key_policy(self._policy)
         return connection
 
 
 class Bastion(Hop):
     """One login serves every host: sshd drops a crowd of them, and each may want a code."""
 
-    def __init__(self, settings: SshSettings, passwords: Passwords, via: "Bastion | None") -> None:
-        super().__init__(settings, passwords, via)
+    def __init__(
+        self, settings: SshSettings, passwords: Passwords, notices: Notices, via: "Bastion | None"
+    ) -> None:
+        super().__init__(settings, passwords, notices, via)
         self._turn = threading.Lock()
         self._failure: Unreachable | None = None
         self._failed_at = 0.0

@@ -1,135 +1,137 @@
 """Decide whether a server is the host that it claims to be. Fabric alone accepts any key."""
 
-import base64
-import shlex
-import subprocess
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from ipaddress import ip_address
 from pathlib import Path
 
 import paramiko
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives import serialization
 
 from provision.errors import HostKeyRefused
 from provision.terminal import Terminal
-from provision.transport.ssh_config import SshSettings
+from provision.transport import algorithms, host_certificates, known_hosts, public_keys, revocation
+from provision.transport.known_hosts import AUTHORITY, REVOKED, Entry
+from provision.transport.public_keys import CERTIFICATE, PublicKey
+from provision.transport.ssh_config import SshSettings, known_name
 
-_AUTHORITY, _REVOKED = "@cert-authority", "@revoked"
-_CERTIFICATE = "-cert-v01@openssh.com"
-
-
-@dataclass(frozen=True)
-class _Entry:
-    marker: str
-    key: str  # Type and base64, as in known_hosts.
-    file: Path
+_UNCHECKED = ("false", "no", "off")  # StrictHostKeyChecking, as versions of `ssh -G` print it.
 
 
 class HostKeyPolicy(paramiko.MissingHostKeyPolicy):
     """paramiko is given no known hosts, so every key comes here."""
 
     def __init__(self, settings: SshSettings, terminal: Terminal) -> None:
+        self.peer: str | None = None  # The server's address, when no proxy is in between.
         self._settings = settings
         self._terminal = terminal
-        self._entries = list(_look_up(settings))
+        self._stored = list(known_hosts.in_files(settings, settings.known_as))
 
-    def algorithms(self, supported: tuple[str, ...]) -> tuple[str, ...]:
-        """Ask the server first for the kinds of key that we can check."""
-        known = {entry.key.split()[0] for entry in self._entries if not entry.marker}
-        if "ssh-rsa" in known:
-            known |= {"rsa-sha2-512", "rsa-sha2-256"}
-        if self._keys(_AUTHORITY):
-            known |= {name for name in supported if name.endswith(_CERTIFICATE)}
-        return tuple(sorted(supported, key=lambda name: name not in known))
+    def known_algorithms(self) -> set[str]:
+        """Those to ask the server for first. A key's certificate counts, as it may be revoked."""
+        settings = self._settings
+        entries = self._stored + known_hosts.from_command(settings, settings.known_as, "ORDER")
+        known = {name for entry in entries if not entry.marker for name in entry.key.algorithms}
+        has_authority = any(entry.marker == AUTHORITY for entry in entries)
+        certified = algorithms.PLAIN_KEYS if has_authority else known
+        return known | {name + CERTIFICATE for name in certified}
 
     def missing_host_key(
         self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey
     ) -> None:
-        name, offered = self._settings.known_as, f"{key.get_name()} {key.get_base64()}"
-        if offered in self._keys(_REVOKED):
-            raise HostKeyRefused(f"the host key of {name} ({key.fingerprint}) is revoked")
-        if offered in self._keys("") or self._is_certified(key):
-            return
-        if stored := next((entry for entry in self._entries if not entry.marker), None):
+        settings, name = self._settings, self._settings.known_as
+        try:
+            offered = public_keys.verified(key)
+        except ValueError as error:
+            raise HostKeyRefused(f"the certificate of {name} cannot be read: {error}") from None
+        entries = self._stored + known_hosts.from_command(settings, name, "HOSTNAME", offered)
+        self._require_not_revoked(offered, entries)
+        self._require_strong(offered)
+        remark = ""
+        if any(entry.marker == AUTHORITY and entry.key == offered.signer for entry in entries):
+            if not (flaw := host_certificates.flaw(offered, settings)):
+                return
+            remark = f". Its certificate {flaw}"
+        # As in ssh, a certificate that is of no use leaves the key to be judged by itself.
+        self._require_strong(offered.plain, remark)
+        if other := _contradiction(offered.plain, entries):
+            raise _changed(f"the host key of {name} has changed", offered, other, remark)
+        self._require_same_at_address(offered.plain)
+        if all(entry.marker for entry in entries):
+            self._learn(offered.plain, remark)
+
+    def _require_not_revoked(self, key: PublicKey, entries: list[Entry]) -> None:
+        marked = (entry for entry in entries if entry.marker == REVOKED)
+        sources = [entry.source for entry in marked if key.is_revoked_with(entry.key)]
+        sources += [str(f) for f in self._settings.revoked_host_keys if revocation.revokes(f, key)]
+        if sources:
+            what = ", its certificate or its authority" if key.signer else ""
             raise HostKeyRefused(
-                f"the host key of {name} has changed: it now offers {key.fingerprint},"
-                f" which is not the key in {stored.file}",
-                fix="if the host was reinstalled and its console shows that fingerprint: "
-                + shlex.join(["ssh-keygen", "-f", str(stored.file), "-R", name]),
-                cause="ssh-host-key-changed",
+                f"the host key of {self._settings.known_as} ({key.fingerprint}){what}"
+                f" is revoked by {sources[0]}",
+                fix="ask whoever revoked it; the host needs a new key or certificate",
             )
-        if not self._may_add(key):
-            accept = self._settings.ssh_command("-o", "StrictHostKeyChecking=accept-new")
+
+    def _require_strong(self, key: PublicKey, remark: str = "") -> None:
+        allowed = self._settings.algorithms
+        if objection := algorithms.objection(key, allowed.host_keys, allowed.least_rsa_bits):
             raise HostKeyRefused(
-                f"the host key of {name} is not known: it offers {key.fingerprint}",
+                f"the host key of {self._settings.known_as} {objection}{remark}",
+                fix="give the host a key that ssh_config allows, or change that option for it",
+            )
+
+    def _require_same_at_address(self, key: PublicKey) -> None:
+        settings, peer = self._settings, self.peer
+        if not (settings.check_host_ip and peer) or ip_address(peer).is_loopback:
+            return
+        if peer == settings.hostname:
+            return
+        name = known_name(peer, settings.port)
+        entries = [*known_hosts.in_files(settings, name)]
+        entries += known_hosts.from_command(settings, name, "ADDRESS", key)
+        if other := _contradiction(key, entries):
+            what = f"CheckHostIP finds another key for {peer}, the address of {settings.hostname}"
+            refusal = _changed(what, key, other)
+            if settings.strict_host_keys not in _UNCHECKED:
+                raise refusal
+            self._terminal.say(settings.address.host, str(refusal))
+
+    def _learn(self, key: PublicKey, remark: str) -> None:
+        settings, name = self._settings, self._settings.known_as
+        if not self._may_learn(key):
+            accept = settings.ssh_command("-o", "StrictHostKeyChecking=accept-new")
+            raise HostKeyRefused(
+                f"the host key of {name} is not known: it offers {key.fingerprint}{remark}",
                 fix=f"if its console shows that fingerprint: {accept} true",
             )
-        self._add(offered)
-
-    def _keys(self, marker: str) -> list[str]:
-        return [entry.key for entry in self._entries if entry.marker == marker]
-
-    def _is_certified(self, key: paramiko.PKey) -> bool:
-        if not (blob := key.public_blob):
-            return False
+        file = next(iter(settings.user_known_hosts), Path("/dev/null"))
+        self._stored.append(Entry("", key, name, file))  # For reconnections, even if not saved.
         try:
-            line = f"{blob.key_type} ".encode() + base64.b64encode(blob.key_blob)
-            certificate = serialization.load_ssh_public_identity(line)
-            assert isinstance(certificate, serialization.SSHCertificate)
-            certificate.verify_cert_signature()
-        except (ValueError, InvalidSignature):
-            return False
-        signer = certificate.signature_key().public_bytes(
-            serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
-        )
-        name = self._settings.known_as.lstrip("[").split("]")[0]
-        return (
-            signer.decode() in set(self._keys(_AUTHORITY)) - set(self._keys(_REVOKED))
-            and certificate.type is serialization.SSHCertificateType.HOST
-            and certificate.valid_after <= time.time() < certificate.valid_before
-            and not certificate.critical_options
-            and any(fnmatchcase(name, each.decode()) for each in certificate.valid_principals)
-        )
+            known_hosts.save(settings, file, key)
+        except OSError as error:
+            self._terminal.say(name, f"could not save the host key: {error}")
 
-    def _may_add(self, key: paramiko.PKey) -> bool:
+    def _may_learn(self, key: PublicKey) -> bool:
         settings = self._settings
         if settings.strict_host_keys != "ask":
-            return settings.strict_host_keys in ("accept-new", "false", "no", "off")
+            return settings.strict_host_keys in ("accept-new", *_UNCHECKED)
         if settings.batch_mode or not self._terminal.can_ask:
             return False
         answer = self._terminal.ask(
             f"{settings.address.host} ({settings.known_as}) is not a known host.\n"
-            f"Its {key.algorithm_name} key fingerprint is {key.fingerprint}.\n"
+            f"Its {key.kind} key fingerprint is {key.fingerprint}.\n"
             "Are you sure you want to continue connecting (yes/no)? "
         )
         return answer.lower() in ("yes", "y") or answer == key.fingerprint
 
-    def _add(self, key: str) -> None:
-        settings = self._settings
-        file = next(iter(settings.user_known_hosts), Path("/dev/null"))
-        self._entries.append(_Entry("", key, file))  # Holds for reconnections, even if not saved.
-        name = settings.known_as
-        stored_name = paramiko.HostKeys.hash_host(name) if settings.hash_known_hosts else name
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            unfinished = file.is_file() and file.read_bytes()[-1:] not in (b"", b"\n")
-            with file.open("a") as known_hosts:
-                known_hosts.write("\n" * unfinished + f"{stored_name} {key}\n")
-        except OSError as error:
-            self._terminal.say(name, f"could not save the host key: {error}")
+
+def _contradiction(key: PublicKey, entries: list[Entry]) -> Entry | None:
+    """A key that is on record, when the offered one is not."""
+    plain = [entry for entry in entries if not entry.marker]
+    return plain[0] if plain and all(entry.key != key for entry in plain) else None
 
 
-def _look_up(settings: SshSettings) -> Iterator[_Entry]:
-    """ssh-keygen understands hashed names, wildcards and markers; paramiko does not."""
-    for file in (*settings.user_known_hosts, *settings.global_known_hosts):
-        if not file.is_file():
-            continue
-        command = ["ssh-keygen", "-F", settings.known_as, "-f", str(file)]
-        found = subprocess.run(command, capture_output=True, errors="replace", timeout=30)
-        for words in map(str.split, found.stdout.splitlines()):
-            marker = words.pop(0) if words and words[0].startswith("@") else ""
-            if len(words) >= 3 and words[0] != "#":
-                yield _Entry(marker, f"{words[1]} {words[2]}", file)
+def _changed(what: str, key: PublicKey, stored: Entry, remark: str = "") -> HostKeyRefused:
+    return HostKeyRefused(
+        f"{what}: it now offers {key.fingerprint}, which is not the key in {stored.source}{remark}",
+        fix="if the host was reinstalled and its console shows that fingerprint: "
+        + stored.how_to_forget,
+        cause="ssh-host-key-changed",
+    )

@@ -1,127 +1,98 @@
 """The private keys to offer a server, in the order that `ssh` would."""
 
-import base64
 import copy
-import socket
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
 import paramiko
-from cryptography.exceptions import UnsupportedAlgorithm
-from paramiko.agent import AgentKey, AgentSSH
-from paramiko.pkey import PublicBlob, UnknownKeyType
 
 from provision.config.secrets import Passwords
+from provision.transport import algorithms, key_files, public_keys
+from provision.transport.agent import Agent, HeldKey
+from provision.transport.notices import Notices
 from provision.transport.ssh_config import SshSettings
 
-_UNREADABLE = (OSError, ValueError, UnknownKeyType, UnsupportedAlgorithm, paramiko.SSHException)
 _PASSPHRASE_TRIES = 3
 
 
-def identities(
-    settings: SshSettings, passwords: Passwords, may_ask: bool
-) -> Iterator[paramiko.PKey]:
-    """Lazy, so that a passphrase is asked for only when every other key has failed."""
-    files = [file for file in settings.identity_files if file.is_file()]
-    halves = {file: _public_blobs(file) for file in settings.identity_files}
-    named = {blob for blobs in halves.values() for blob in blobs}
-    offered: set[bytes] = set()
+class Identities:
+    def __init__(
+        self, settings: SshSettings, passwords: Passwords, notices: Notices, may_ask: bool
+    ) -> None:
+        self.left_out: list[str] = []  # Each key that was not offered, and why.
+        self._settings = settings
+        self._passwords = passwords
+        self._notices = notices
+        self._may_ask = may_ask
+        self._in_agent: set[bytes] = set()
 
-    with closing(_Agent(settings.agent_socket)) as agent:
-        for held in sorted(agent.get_keys(), key=lambda key: key.blob not in named):
-            if held.blob in named or not settings.identities_only:
-                offered.add(held.blob)
-                yield _HeldKey(agent, held.blob)  # type: ignore[arg-type]
+    def __iter__(self) -> Iterator[paramiko.PKey]:
+        """Lazy, so that a passphrase is asked for only when every other key has failed."""
+        halves = {file: key_files.public_blobs(file) for file in self._settings.identity_files}
+        yield from self._from_agent({blob for blobs in halves.values() for blob in blobs})
+        locked = []
+        for file, blobs in halves.items():
+            try:
+                yield from self._from_file(file)
+            except key_files.Locked:
+                if not blobs & self._in_agent:
+                    locked.append(file)
+            except key_files.Unreadable as reason:
+                if not blobs & self._in_agent:
+                    self._pass_over(file, reason)
+        for file in locked:
+            yield from self._unlocked(file)
 
-    encrypted = []
-    for file in files:
-        try:
-            key = paramiko.PKey.from_path(file)
-        except TypeError:  # How cryptography says that a passphrase is needed.
-            encrypted.append(file)
-        except _UNREADABLE:
-            continue
+    def _from_agent(self, named: set[bytes]) -> Iterator[paramiko.PKey]:
+        with closing(Agent(self._settings.agent_socket)) as agent:
+            for held in sorted(agent.get_keys(), key=lambda key: key.blob not in named):
+                if held.blob in named or not self._settings.identities_only:
+                    self._in_agent.add(held.blob)
+                    if self._is_allowed(held.blob, "a key in the agent"):
+                        yield HeldKey(agent, held.blob)  # type: ignore[arg-type]
+
+    def _from_file(self, file: Path, passphrase: str | None = None) -> Iterator[paramiko.PKey]:
+        private = Path(str(file).removesuffix("-cert.pub"))
+        key = key_files.private_key(private, passphrase)
+        for certificate in (*self._settings.certificate_files, Path(f"{private}-cert.pub")):
+            with suppress(OSError, ValueError):
+                found = public_keys.from_line(certificate.read_text())
+                is_its_own = found.signer and found.plain.blob == key.asbytes()
+                if is_its_own and self._is_allowed(found.blob, str(certificate)):
+                    certified = copy.copy(key)
+                    certified.load_certificate(str(certificate))
+                    yield certified
+        if key.asbytes() not in self._in_agent and self._is_allowed(key.asbytes(), str(private)):
+            yield key
+
+    def _unlocked(self, file: Path) -> Iterator[paramiko.PKey]:
+        prompt = f"Enter passphrase for key '{file}': "
+        for _ in range(_PASSPHRASE_TRIES):
+            if not (passphrase := self._passwords.get(prompt, may_ask=self._may_ask)):
+                break
+            try:
+                yield from self._from_file(file, passphrase)
+            except key_files.Locked:
+                self._passwords.forget(prompt)
+                continue
+            except key_files.Unreadable as reason:
+                self._pass_over(file, reason)
+            return
+        self.left_out.append(f"{file} needs its passphrase")
+
+    def _is_allowed(self, blob: bytes, name: str) -> bool:
+        allowed, key = self._settings.algorithms, public_keys.from_blob(blob)
+        if objection := algorithms.objection(key, allowed.user_keys, allowed.least_rsa_bits):
+            self.left_out.append(f"{name} {objection}")
+        return not objection
+
+    def _pass_over(self, file: Path, reason: key_files.Unreadable) -> None:
+        if isinstance(reason, key_files.Missing):
+            if not file.match(".ssh/id_*"):  # `ssh -G` lists every default name.
+                self.left_out.append(f"{file} does not exist")
+        elif key_files.is_public(file):
+            self.left_out.append(f"{file} is a public key, which the agent does not hold")
         else:
-            yield from _with_certificates(key, settings, offered)
-    for file in encrypted:
-        if not halves[file] & offered and (unlocked := _unlock(file, passwords, may_ask)):
-            yield from _with_certificates(unlocked, settings, offered)
-
-
-def _with_certificates(
-    key: paramiko.PKey, settings: SshSettings, offered: set[bytes]
-) -> Iterator[paramiko.PKey]:
-    for file in settings.certificate_files:
-        certified = copy.copy(key)
-        with suppress(*_UNREADABLE):
-            certified.load_certificate(str(file))
-            yield certified
-    if key.public_blob:
-        yield copy.copy(key)
-        key.public_blob = None
-    if key.asbytes() not in offered:
-        yield key
-
-
-def _unlock(file: Path, passwords: Passwords, may_ask: bool) -> paramiko.PKey | None:
-    prompt = f"Enter passphrase for key '{file}': "
-    for _ in range(_PASSPHRASE_TRIES):
-        if not (passphrase := passwords.get(prompt, may_ask=may_ask)):
-            break
-        try:
-            return paramiko.PKey.from_path(file, passphrase.encode())  # type: ignore[arg-type]
-        except _UNREADABLE:
-            passwords.forget(prompt)
-    return None
-
-
-def _public_blobs(identity: Path) -> set[bytes]:
-    """What the agent would call this identity."""
-    blobs = set()
-    for suffix in ("", ".pub", "-cert.pub"):
-        with suppress(OSError, ValueError, IndexError):
-            text = Path(f"{identity}{suffix}").read_text()
-            if text.startswith("-----BEGIN OPENSSH"):
-                blobs.add(_public_half(text))
-            elif not text.startswith("-----"):
-                blobs.add(base64.b64decode(text.split()[1]))
-    return blobs
-
-
-def _public_half(private_key: str) -> bytes:
-    """OpenSSH's format keeps it in the clear, after the cipher, the KDF and its options."""
-    data = base64.b64decode("".join(private_key.strip().splitlines()[1:-1]))
-    message = paramiko.Message(data.removeprefix(b"openssh-key-v1\0"))
-    for _ in range(3):
-        message.get_binary()
-    message.get_int()
-    return message.get_binary()
-
-
-class _Agent(AgentSSH):
-    """paramiko's own agent class ignores IdentityAgent."""
-
-    def __init__(self, path: str | None) -> None:
-        super().__init__()
-        self._socket = socket.socket(socket.AF_UNIX)
-        self._socket.settimeout(60)  # An agent may wait for a touch or a confirmation.
-        if path:
-            with suppress(OSError, paramiko.SSHException):
-                self._socket.connect(path)
-                self._connect(self._socket)  # type: ignore[attr-defined]
-
-    def close(self) -> None:
-        self._socket.close()
-
-
-class _HeldKey(AgentKey):
-    """paramiko drops the certificate from a key in the agent; this sends it whole."""
-
-    def asbytes(self) -> bytes:
-        return self.blob
-
-    def __init__(self, agent: paramiko.Agent, blob: bytes) -> None:
-        super().__init__(agent, blob)
-        if "-cert-" in self.name:
-            self.public_blob = PublicBlob(self.name, blob)  # type: ignore[assignment]
+            self.left_out.append(remark := f"{file} cannot be read: {reason}")
+            self._notices.say(self._settings.address.host, remark)

@@ -7,11 +7,13 @@ import re
 import shlex
 import socket
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from provision.config.address import Address
 from provision.errors import BadInput
+from provision.transport import allowed, ignored_options
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,9 @@ class SshSettings:
     known_as: str  # The host's name in known_hosts.
     user_known_hosts: tuple[Path, ...]
     global_known_hosts: tuple[Path, ...]
+    known_hosts_command: str | None
+    revoked_host_keys: tuple[Path, ...]
+    check_host_ip: bool
     strict_host_keys: str
     hash_known_hosts: bool
     identity_files: tuple[Path, ...]
@@ -36,6 +41,20 @@ class SshSettings:
     agent_socket: str | None
     methods: tuple[str, ...]
     batch_mode: bool
+    algorithms: allowed.Algorithms
+    ignored: tuple[str, ...]  # A remark on each option that we cannot follow.
+    tokens: tuple[tuple[str, str], ...]
+
+    def expand(self, text: str, more: Mapping[str, str]) -> str:
+        """Tokens such as %h, and ${VARIABLE}. In one pass, since a server chooses some values."""
+        tokens = {**dict(self.tokens), **more}
+
+        def value(found: re.Match[str]) -> str:
+            if (known := tokens.get(found[1]) if found[1] else os.environ.get(found[2])) is None:
+                raise ValueError(f"{found[0]} has no value")
+            return known
+
+        return re.sub(r"%(.)|\$\{(\w+)\}", value, text)
 
     def ssh_command(self, *options: str) -> str:
         """The command with which a person would reach this host."""
@@ -63,6 +82,10 @@ def resolve(
     return _parse(done.stdout, address, config_file, options)
 
 
+def known_name(host: str, port: int) -> str:
+    return host if port == 22 else f"[{host}]:{port}"
+
+
 def _arguments(address: Address, config_file: str | None) -> list[str]:
     flags = {"-F": config_file, "-l": address.user, "-p": address.port}
     given = [word for flag, value in flags.items() if value for word in (flag, str(value))]
@@ -83,19 +106,20 @@ def _parse(
     def path(text: str) -> Path:
         return Path(os.path.expanduser(os.path.expandvars(expand(text))))  # noqa: PTH111
 
-    def known_hosts(name: str) -> tuple[Path, ...]:
+    def files(name: str) -> list[str]:
         # The dump joins these with spaces, and does not quote those inside a name.
-        return tuple(path(text) for text in re.split(r" (?=[/~])", option.get(name, "")) if text)
+        return [text for text in re.split(r" (?=[/~])", option.get(name, "")) if text]
 
     def enabled(name: str) -> bool:
         return option.get(name, "yes") not in ("no", "false")
 
-    allowed = {
+    may_prompt = option.get("numberofpasswordprompts") != "0"
+    methods = {
         "publickey": enabled("pubkeyauthentication"),
-        "keyboard-interactive": enabled("kbdinteractiveauthentication"),
-        "password": enabled("passwordauthentication"),
+        "keyboard-interactive": may_prompt and enabled("kbdinteractiveauthentication"),
+        "password": may_prompt and enabled("passwordauthentication"),
     }
-    preferred = option.get("preferredauthentications", ",".join(allowed)).split(",")
+    preferred = option.get("preferredauthentications", ",".join(methods)).split(",")
     jumps = expand(option.get("proxyjump", ""))
     agent = _agent_socket(dict(pairs).get("identityagent", "SSH_AUTH_SOCK"))
     return SshSettings(
@@ -108,17 +132,24 @@ def _parse(
         connect_timeout=int(option.get("connecttimeout", 0)) or None,
         jumps=tuple(Address.parse(hop) for hop in jumps.split(",") if hop),
         proxy_command=expand(option.get("proxycommand", "")) or None,
-        known_as=option.get("hostkeyalias", hostname if port == 22 else f"[{hostname}]:{port}"),
-        user_known_hosts=known_hosts("userknownhostsfile"),
-        global_known_hosts=known_hosts("globalknownhostsfile"),
+        known_as=option.get("hostkeyalias", known_name(hostname, port)),
+        user_known_hosts=tuple(map(path, files("userknownhostsfile"))),
+        global_known_hosts=tuple(map(path, files("globalknownhostsfile"))),
+        known_hosts_command=option.get("knownhostscommand"),
+        # Every ssh that expands these names has done so in its dump.
+        revoked_host_keys=tuple(map(Path, files("revokedhostkeys"))),
+        check_host_ip=enabled("checkhostip"),
         strict_host_keys=option["stricthostkeychecking"],
         hash_known_hosts=enabled("hashknownhosts"),
         identity_files=tuple(path(value) for name, value in pairs if name == "identityfile"),
         certificate_files=tuple(path(value) for name, value in pairs if name == "certificatefile"),
         identities_only=enabled("identitiesonly"),
         agent_socket=agent and str(path(agent)),
-        methods=tuple(method for method in preferred if allowed.get(method)),
+        methods=tuple(method for method in preferred if methods.get(method)),
         batch_mode=enabled("batchmode"),
+        algorithms=allowed.parse(option),
+        ignored=tuple(ignored_options.remarks(option)),
+        tokens=tuple(tokens.items()),
     )
 
 
@@ -137,6 +168,7 @@ def _tokens(option: dict[str, str], address: Address) -> dict[str, str]:
         "d": str(Path.home()),
         "h": option["hostname"],
         "i": str(os.getuid()),
+        "j": option.get("proxyjump", ""),
         "k": option.get("hostkeyalias", address.host),
         "L": local.split(".")[0],
         "l": local,

@@ -38,6 +38,11 @@ class User:
     def whoami(self, name):
         return self.connect(name).run("id -un").stdout.strip()
 
+    def ssh(self, name):
+        """The real client's verdict on the same configuration."""
+        command = ["ssh", "-F", self.config, "-o", "BatchMode=yes", f"ssh://{name}", "true"]
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+
     def new_key(self, name, *options):
         keygen("-t", "ed25519", "-N", "", *options, "-f", self.folder / name)
         return self.folder / name
@@ -45,6 +50,15 @@ class User:
 
 def keygen(*arguments):
     subprocess.run(["ssh-keygen", "-q", *map(str, arguments)], check=True)
+
+
+def start_sshd(host, port, options):
+    host.sh(f"systemd-run -p Type=notify /usr/sbin/sshd -D -p {port} {options}")
+
+
+def authorize(host, key, options=""):
+    line = options + key.with_suffix(".pub").read_text()
+    host.sh(f"mkdir -p .ssh; echo '{line}' > .ssh/authorized_keys", user="ops")
 
 
 @pytest.fixture(scope="module")

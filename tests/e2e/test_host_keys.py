@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from provision.errors import HostKeyRefused
-from tests.e2e.ssh_fixtures import keygen
+from tests.e2e.ssh_fixtures import keygen, start_sshd
 
 
 def replace_key(user, host):
@@ -97,7 +97,3 @@ def test_host_certificates(user, target, port, principal, validity, signer, acce
     else:
         with pytest.raises(HostKeyRefused):
             user.connect(f"target:{port}")
-
-
-def start_sshd(host, port, options):
-    host.sh(f"systemd-run -p Type=notify /usr/sbin/sshd -D -p {port} {options}")
