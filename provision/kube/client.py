@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from provision.errors import Failed, ProvisionError, Refused, Unreachable
-from provision.kube import kubeconfig
+from provision.kube import kubeconfig, tls
 from provision.kube.manifests import CONTAINER, Manifest
 from provision.kube.objects import KINDS, Object, Part, Pod
 
@@ -124,10 +124,12 @@ class Cluster:
                 answer.close()  # Unless all was read, in which case the connection is used again.
         except (ApiException, HTTPError, OSError) as error:
             reason = error.reason if isinstance(error, ApiException) else error
-            raise Unavailable(
-                f"cannot reach {self._api.configuration.host}: {reason}",
-                fix="check the network, and that the cluster still exists",
-            ) from None
+            server = self._api.configuration.host
+            message, fix = tls.diagnosis(error, server) or (
+                f"cannot reach {server}: {reason}",
+                "check the network, and that the cluster still exists",
+            )
+            raise Unavailable(message, fix=fix) from None
 
     def _refusal(self, status: int, body: bytes) -> ProvisionError:
         try:

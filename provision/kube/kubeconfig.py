@@ -13,6 +13,7 @@ import yaml
 
 from provision.config.text import read_text
 from provision.errors import BadInput, Unreachable
+from provision.kube import tls
 from provision.kube.submission import object_name
 
 if TYPE_CHECKING:
@@ -82,7 +83,9 @@ def log_in(place: Place) -> "ApiClient":
         if "gke-gcloud-auth-plugin" in said and "No such file" in said:
             fix = "gcloud components install gke-gcloud-auth-plugin"
         raise Unreachable(f"the login program of {place.context} failed: {said}", fix=fix)
-    return client.ApiClient(settings)
+    api = client.ApiClient(settings)
+    tls.check_as_kubectl(api)
+    return api
 
 
 @contextmanager

@@ -12,7 +12,8 @@ class Authority:
         self.certificate = folder / "ca.crt"
 
     def create(self):
-        self._request("ca", "/CN=lab cluster", "-addext", "keyUsage=critical,keyCertSign")
+        """With no keyUsage, like MicroK8s's: kubectl accepts that, and Python 3.13 does not."""
+        self._request("ca", "/CN=lab cluster")
 
     def issue(self, name, subject, address=None):
         """Returns the certificate's path and the key's."""
