@@ -10,6 +10,8 @@ from provision import catalog
 class Accelerator:
     quota: str | None = None
     machines: dict[int, str] = field(default_factory=dict)  # By the number of GPUs.
+    spot_only: tuple[str, ...] = ()  # Machine types.
+    spot_or_reserved: tuple[str, ...] = ()
 
 
 def accelerator(name: str) -> Accelerator:

@@ -46,7 +46,8 @@ class Creation(Procedure):
 
         sizing.require_offered(nodes, location, facts.accelerators(gcloud))
         size = sizing.size(nodes, facts.machine(gcloud, sizing.machine_type(nodes), location))
-        unchecked = tuple(sizing.check_quotas(size, facts.quotas(gcloud, location), project.id))
+        unchecked = tuple(sizing.check_sold(size))
+        unchecked += tuple(sizing.check_quotas(size, facts.quotas(gcloud, location), project.id))
         # What is quick and cheap comes first, so that its failure leaves no GPUs running.
         *first, last = self._around(gcloud, None)
         return Plan((*first, changes.create_cluster(self._place, size, nodes), last), unchecked)

@@ -85,6 +85,25 @@ def require_offered(nodes: Nodes, zone: str, offers: Sequence[AcceleratorType] |
         raise BadInput(f"a node in {zone} can have at most {most[zone]} x {gpu}", fix=fix)
 
 
+def check_sold(size: Size) -> Iterator[str]:
+    """GKE would object only after the repository is made. Yields what could not be checked."""
+    gpu, machine = catalog.accelerator(size.accelerator), size.machine_type
+    if size.spot:
+        return
+    if machine in gpu.spot_only:
+        others = [
+            f"{name} with {count} GPUs"
+            for count, name in gpu.machines.items()
+            if name not in gpu.spot_only
+        ]
+        raise Refused(
+            f"Google sells {machine} only as Spot or Flex-start, and not on demand",
+            fix=", or choose ".join(["add --spot, for nodes that Google may take back", *others]),
+        )
+    if machine in gpu.spot_or_reserved:
+        yield f"{machine} is not sold on demand: without a reservation for it, add --spot"
+
+
 def check_quotas(size: Size, quotas: Mapping[str, Quota], project: str) -> Iterator[str]:
     """GKE may find out only after it has made half a cluster. Yields what could not be checked."""
     metric, wanted = catalog.accelerator(size.accelerator).quota or "", size.nodes * size.gpu_count

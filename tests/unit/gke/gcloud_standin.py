@@ -15,9 +15,12 @@ STATE, KUBECONFIG, DOCKER = (
     f"{HOME}/{name}" for name in ("cloud.json", ".kube/config", ".docker/config.json")
 )
 BUILT_IN = {"g2-standard-8": ("nvidia-l4", 1), "a2-highgpu-2g": ("nvidia-tesla-a100", 2)}
+BUILT_IN |= {f"a3-highgpu-{count}g": ("nvidia-h100-80gb", count) for count in (1, 2, 4, 8)}
+BUILT_IN |= {"a4-highgpu-8g": ("nvidia-b200", 8)}
 GPUS = {
     "us-central1-a": {"nvidia-l4": 8, "nvidia-tesla-t4": 4, "nvidia-tesla-a100": 16},
     "us-west1-b": {"nvidia-l4": 8, "nvidia-tesla-p100": 4},
+    "us-east4-b": {"nvidia-h100-80gb": 8, "nvidia-b200": 8},
 }
 COMMANDS = {}
 
@@ -162,6 +165,8 @@ def _(name, location, num_nodes, machine_type, accelerator, labels, spot=False, 
     fixed = BUILT_IN.get(machine_type, (kind, int(count)))
     if asked or kind not in GPUS[location] or fixed != (kind, int(count)):
         fail("ResponseError: code=400, message=Invalid accelerator specs.")
+    if kind == "nvidia-h100-80gb" and int(count) < 8 and not spot:  # Google's wording is unknown.
+        fail(f"ResponseError: code=400, message={machine_type} is not sold on demand.")
     gpus = {
         "acceleratorType": kind,
         "acceleratorCount": count,

@@ -50,6 +50,29 @@ def test_the_machine_type_brings_its_own_gpus(cloud):
     assert "GKE installs no driver" in outcome.stdout
 
 
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--accelerator nvidia-h100-80gb",
+        "--accelerator nvidia-h100-80gb --gpu-count 4",
+        "--machine-type a3-highgpu-2g",
+    ],
+)
+def test_a_machine_that_is_not_sold_on_demand_is_refused_before_any_change(cloud, flags):
+    flags += " --zone us-east4-b --yes --json"
+    error = cloud.create(flags, expect=2).host["error"]
+    assert "add --spot" in error["fix"] and "a3-highgpu-8g" in error["fix"]
+    assert not cloud.changes
+    assert cloud.create(f"{flags} --spot").host["state"] == "changed"
+
+
+def test_eight_h100s_are_sold_on_demand_and_b200s_may_need_a_reservation(cloud):
+    flags = "--zone us-east4-b --dry-run --machine-type"
+    assert "reservation" not in cloud.create(f"{flags} a3-highgpu-8g").stdout
+    assert "reservation" in cloud.create(f"{flags} a4-highgpu-8g").stdout
+    assert "reservation" not in cloud.create(f"{flags} a4-highgpu-8g --spot").stdout
+
+
 def test_without_a_terminal_it_spends_nothing(cloud):
     outcome = cloud.create("--json", expect=2)
     assert "--yes" in outcome.host["error"]["fix"]
