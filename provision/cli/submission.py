@@ -13,6 +13,7 @@ from provision.config.secrets import find_ngc_key
 from provision.config.text import read_text
 from provision.errors import BadInput
 from provision.jobs.description import checked_image, parse_size
+from provision.kube import runtime_class
 from provision.kube.recipe import Recipe, checked_platform, dockerfile_for, registry_of, tagged
 from provision.kube.submission import (
     NgcLogin,
@@ -38,7 +39,7 @@ def requested(options: SubmitOptions, terminal: Terminal) -> Request:
     job = described(replace(options, image=recipe.image) if recipe else options)
     if options.namespace:
         object_name(options.namespace, "--namespace")
-    account = options.service_account
+    account, runtime = options.service_account, options.runtime_class
     submission = Submission(
         job,
         1 if options.nodes is None else options.nodes,
@@ -49,6 +50,8 @@ def requested(options: SubmitOptions, terminal: Terminal) -> Request:
         account and object_name(account, "--service-account"),
         tuple(object_name(name, "--pull-secret") for name in options.pull_secret),
         _ngc_login(options, job.image, terminal),
+        runtime_class=runtime and object_name(runtime, "--runtime-class"),
+        allows_eviction=options.allow_eviction,
     )
     return Request(submission, recipe, list(_notes(options, submission, recipe)))
 
@@ -100,6 +103,8 @@ def _notes(options: SubmitOptions, submission: Submission, recipe: Recipe | None
             "the results have nowhere to go: all that the job writes is lost when it ends."
             " Add --volume-claim, unless it writes to a bucket"
         )
+    if options.dry_run and submission.may_need_runtime_class:
+        yield f"a dry run does not look at the cluster: {runtime_class.ADVICE}"
     if ngc := submission.ngc:
         yield f"it pulls with the NGC key from {ngc.key.origin}, in a Secret of the namespace"
     if any(redact(word) != word for word in job.command):

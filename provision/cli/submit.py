@@ -15,7 +15,7 @@ from provision.cli.submission import Request, requested
 from provision.config.address import LOCAL
 from provision.errors import BadInput, Busy, Failed, JobFailed, State
 from provision.jobs import code
-from provision.kube import creating, dry_run
+from provision.kube import creating, dry_run, runtime_class
 from provision.kube.building import build_and_push
 from provision.kube.recipe import Recipe
 from provision.kube.removing import remove
@@ -39,12 +39,13 @@ def run(options: SubmitOptions, invocation: Invocation) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A half-made job is taken back.
 
     def work() -> None:
-        for note in (*creating.rehearse(one.cluster, request.submission), *request.notes):
+        submission, notes = runtime_class.choose(one.cluster, request.submission)
+        for note in (*notes, *creating.rehearse(one.cluster, submission), *request.notes):
             one.note(note)
         if request.recipe:
             _build(request.recipe, options, invocation, terminal)
             one.extras["built"] = request.recipe.image
-        (_wait if options.wait else _start)(one, request, options)
+        (_wait if options.wait else _start)(one, replace(request, submission=submission), options)
 
     return waiting.exit_code(options, one.run(work), one.report.error)
 

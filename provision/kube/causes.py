@@ -8,6 +8,7 @@ KubeCause = Literal[
     "kube-gpus-not-ready",
     "kube-image-pull",
     "kube-no-gpu-nodes",
+    "kube-no-runtime",
     "kube-no-such-node",
     "kube-node-trouble",
     "kube-pod-lost",

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from provision.errors import BadInput, ProvisionError, Refused
-from provision.kube import manifests
+from provision.kube import manifests, obstacles
 from provision.kube.client import Cluster, Conflict, Forbidden
 from provision.kube.looking import look
 from provision.kube.manifests import Manifest
@@ -27,6 +27,9 @@ def rehearse(cluster: Cluster, submission: Submission) -> list[str]:
                     f"there is a {kind} {taken} that submit did not make",
                     fix="choose another --name",
                 ) from None
+        except (Forbidden, Refused) as refusal:
+            refusal.fix = obstacles.fix_for_policy(str(refusal)) or refusal.fix
+            raise
     return _claim_warnings(cluster, submission)
 
 

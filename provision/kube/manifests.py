@@ -7,7 +7,7 @@ from typing import Any
 
 from provision.facts.ngc import USER_NAME
 from provision.jobs.description import GRACE
-from provision.kube.submission import SHARED_MEMORY, Submission
+from provision.kube.submission import DEFAULT_RUNTIME, SHARED_MEMORY, Submission
 
 Manifest = dict[str, Any]
 
@@ -18,6 +18,9 @@ RANK_KEY = "batch.kubernetes.io/job-completion-index"
 GPU = "nvidia.com/gpu"
 CONTAINER = "job"
 PULL_SECRET_TYPE = "kubernetes.io/dockerconfigjson"
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+_GKE_SPOT = {("cloud.google.com/gke-spot", "true"), ("cloud.google.com/gke-provisioning", "spot")}
 _PORT = 29500  # PyTorch's default.
 
 
@@ -38,9 +41,16 @@ def job(submission: Submission) -> Manifest:
     spec: Manifest = {"backoffLimit": 0}  # A retry would start again, over the first run's results.
     if nodes > 1:
         spec |= {"completionMode": "Indexed", "completions": nodes, "parallelism": nodes}
-    spec["template"] = {"metadata": {"labels": labels(name)}, "spec": _pod(submission)}
+    of_pod = _given(labels=labels(name), annotations=_against_eviction(submission))
+    spec["template"] = {"metadata": of_pod, "spec": _pod(submission)}
     metadata = _metadata(name, name) | {"annotations": {FORMAT_KEY: FORMAT}}
     return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
+
+
+def trial_pod(submission: Submission) -> Manifest:
+    """Like the Job's pods, and only ever rehearsed."""
+    metadata = {"generateName": f"{submission.job.name}-"}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": _pod(submission)}
 
 
 def services(submission: Submission) -> list[Manifest]:
@@ -82,8 +92,18 @@ def _metadata(name: str, job: str) -> Manifest:
     return {"name": name, "labels": labels(job)}
 
 
+def _against_eviction(submission: Submission) -> dict[str, str]:
+    """Autoscalers evict pods to empty a node, and a job is not retried."""
+    if submission.allows_eviction:
+        return {}
+    if submission.node_selector.items() & _GKE_SPOT:
+        return {DO_NOT_DISRUPT: "true"}  # With the other, Autopilot adds no Spot node for the pod.
+    return {DO_NOT_DISRUPT: "true", SAFE_TO_EVICT: "false"}
+
+
 def _pod(submission: Submission) -> Manifest:
     job, claim = submission.job, submission.claim
+    runtime_class = submission.runtime_class
     pull_secrets = [*submission.pull_secrets, *[ngc_secret(job.name)] * bool(submission.ngc)]
     toleration = {"key": GPU, "operator": "Exists", "effect": "NoSchedule"}
     # Left alone, /dev/shm has 64 MiB, which PyTorch's data loaders soon fill.
@@ -107,6 +127,7 @@ def _pod(submission: Submission) -> Manifest:
         terminationGracePeriodSeconds=GRACE,
         enableServiceLinks=False,  # A Service that is named master would set MASTER_PORT.
         subdomain=job.name if submission.nodes > 1 else None,
+        runtimeClassName=None if runtime_class == DEFAULT_RUNTIME else runtime_class,
         serviceAccountName=submission.service_account,
         nodeSelector=submission.node_selector,
         tolerations=[toleration] if job.gpu_count else None,

@@ -203,7 +203,16 @@ class Service(Object, frozen=True):
     path = "/api/v1/namespaces/{namespace}/services"
 
 
-KINDS: dict[str, type[Object]] = {"Job": ClusterJob, "Secret": Secret, "Service": Service}
+class RuntimeClass(Object, frozen=True):
+    path = "/apis/node.k8s.io/v1/runtimeclasses"
+
+
+KINDS: dict[str, type[Object]] = {
+    "Job": ClusterJob,
+    "Pod": Pod,
+    "Secret": Secret,
+    "Service": Service,
+}
 
 
 def _condition(conditions: tuple[Condition, ...], kind: str, status: str) -> Condition | None:

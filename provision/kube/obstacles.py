@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 from provision.facts.registry import cause_of
 from provision.kube.causes import KubeCause
-from provision.kube.manifests import GPU
+from provision.kube.manifests import DO_NOT_DISRUPT, GPU, SAFE_TO_EVICT
 from provision.kube.objects import ClusterJob, Event, Node, Pod
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _SCALING_UP = ("TriggeredScaleUp", "Nominated")  # The cluster autoscaler's word, and Karpenter's.
+# containerd's words, and CRI-O's.
+_NO_RUNTIME = r'no runtime for "[^"]*" is configured|failed to find runtime handler'
 _GPU_LABELS = ("cloud.google.com/gke-accelerator", "nvidia.com/gpu.present")
 
 
@@ -30,8 +32,17 @@ def without_pods(job: ClusterJob, events: Sequence[Event]) -> Obstacle | None:
         return None
     if "exceeded quota" in said:
         return Obstacle("kube-quota", f"the namespace's quota has no room for it: {said}")
-    limits = "add --cpus and --memory" if "must specify" in said else None
-    return Obstacle("kube-pod-refused", f"the cluster refuses its pod: {said}", limits, lasts=True)
+    summary = f"the cluster refuses its pod: {said}"
+    return Obstacle("kube-pod-refused", summary, fix_for_policy(said), lasts=True)
+
+
+def fix_for_policy(said: str) -> str | None:
+    """The flag that takes away what the cluster objects to."""
+    if "must specify" in said:
+        return "add --cpus and --memory"
+    if SAFE_TO_EVICT in said or DO_NOT_DISRUPT in said:
+        return "add --allow-eviction"
+    return "give another --runtime-class, or none" if "runtimeclass" in said.lower() else None
 
 
 def unscheduled(
@@ -101,7 +112,11 @@ def on_its_node(pod: Pod, events: Sequence[Event]) -> Obstacle | None:
     if _last(events, "Pulling", "Pulled"):
         return None  # Earlier trouble with volumes or the network is over.
     if said := _last(events, "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"):
-        return Obstacle("kube-node-trouble", f"{pod.spec.node_name} cannot prepare it: {said}")
+        summary = f"{pod.spec.node_name} cannot prepare it: {said}"
+        if re.search(_NO_RUNTIME, said):
+            fix = "set that runtime up on the node, or submit it with --runtime-class none"
+            return Obstacle("kube-no-runtime", summary, fix, lasts=True)
+        return Obstacle("kube-node-trouble", summary)
     return None
 
 

@@ -11,6 +11,7 @@ from provision.jobs.description import Job, checked_name
 
 MOST_NODES = 1024
 SHARED_MEMORY = "/dev/shm"
+DEFAULT_RUNTIME = "none"  # As a runtime class: the one that the nodes use unasked.
 _LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 _SUBDOMAIN = r"(?=.{1,253}$)[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?"
 _WORD = r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
@@ -40,6 +41,12 @@ class Submission:
     service_account: str | None = None
     pull_secrets: tuple[str, ...] = ()  # The user's own, which are there already.
     ngc: NgcLogin | None = None
+    runtime_class: str | None = None  # None until it is given, or found on the cluster.
+    allows_eviction: bool = False
+
+    @property
+    def may_need_runtime_class(self) -> bool:
+        return bool(self.job.gpu_count) and self.runtime_class is None
 
     def __post_init__(self) -> None:
         job = self.job

@@ -29,4 +29,6 @@ class SubmitOptions(ClusterOptions, JobOptions, LoginOptions):
     cpus: float | None = value("N", "reserve this many for each pod", float)
     service_account: str | None = value("NAME", "run as this one, as for a bucket's permissions")
     pull_secret: list[str] = values("NAME", "a Secret that has a registry's login; repeatable")
+    runtime_class: str | None = value("NAME", "or none (default: nvidia, if the cluster has it)")
+    allow_eviction: bool = switch("let an autoscaler end the job to free its node")
     watch: int | None = number("SECONDS", "how long to watch it start (default: 15)", 0, 3600)

@@ -26,7 +26,22 @@ version = 2
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = "nvcr.io/nvidia/pause:1"
 cni.bin_dir = "/usr/lib/cni"
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+runtime_type = "io.containerd.runc.v2"
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.nvidia]
+runtime_type = "io.containerd.runc.v2"
+options.BinaryName = "/usr/bin/nvidia-container-runtime"
 END
+# As on k3s, NVIDIA's runtime is not the default. This one adds a variable, and no GPU.
+cat > /usr/bin/nvidia-container-runtime <<'END'
+#!/bin/sh
+for word; do
+    [ "$last" != --bundle ] || sed -i 's/"env":\[/&"LAB_RUNTIME=nvidia",/' "$word/config.json"
+    last=$word
+done
+exec runc "$@"
+END
+chmod +x /usr/bin/nvidia-container-runtime
 
 SSL_CERT_FILE=/mnt/sites.crt containerd --log-level warn &
 until [ -S /run/containerd/containerd.sock ]; do sleep 1; done

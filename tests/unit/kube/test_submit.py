@@ -51,6 +51,39 @@ def test_a_job_without_gpus_sees_none_and_keeps_off_gpu_nodes(run):
     assert pod["containers"][0]["env"] == [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}]
 
 
+KARPENTER = {"karpenter.sh/do-not-disrupt": "true"}
+AUTOSCALER = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+
+
+@pytest.mark.parametrize(
+    ("words", "annotations"),
+    [
+        ((), KARPENTER | AUTOSCALER),
+        (("--nodes", "2"), KARPENTER | AUTOSCALER),
+        (("--node-selector", "cloud.google.com/gke-spot=true"), KARPENTER),
+        (("--allow-eviction",), None),
+    ],
+)
+def test_autoscalers_are_asked_to_leave_the_pod_alone(run, words, annotations):
+    job = list(yaml.safe_load_all(run(*JOB, "--dry-run", *words).out))[-1]
+    assert job["spec"]["template"]["metadata"].get("annotations") == annotations
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "is_noted"),
+    [
+        ((), None, True),
+        (("--gpu-count", "0"), None, False),
+        (("--runtime-class", "none"), None, False),
+        (("--runtime-class", "nvidia-cdi"), "nvidia-cdi", False),
+    ],
+)
+def test_a_dry_run_has_only_the_runtime_class_that_it_is_given(run, words, name, is_noted):
+    printed = run(*JOB, "--dry-run", *words)
+    assert pod_of(printed).get("runtimeClassName") == name
+    assert ("--runtime-class nvidia" in printed.err) == is_noted
+
+
 def test_the_users_port_reaches_torchrun(run):
     pod = pod_of(run(*JOB, "--dry-run", "--nodes", "2", "--env", "MASTER_PORT=1234"))
     variables = {each.pop("name"): each for each in pod["containers"][0]["env"]}
@@ -104,6 +137,7 @@ def test_the_kubelets_expansion_gives_each_word_back(word):
         (("--volume-claim", "results:results"), "cannot be mounted"),
         (("--volume-claim", "results:/"), "cannot be mounted"),
         (("--volume-claim", "../secrets/x"), "Kubernetes name"),
+        (("--runtime-class", "../nodes"), "Kubernetes name"),
         (("--namespace", "a/b"), "Kubernetes name"),
         (("--node-selector", "gpu"), "LABEL=VALUE"),
         (("--node-selector", "a=1,a=2"), "two values"),
