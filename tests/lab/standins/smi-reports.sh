@@ -3,13 +3,58 @@
 state() {
     ecc_errors=0 retired=0 remap_pending=No remap_failure=No recovery=None hot='Not Active'
     width=16 links_up=$links miswired= mig=N/A slices=0 mode=Default used=0 apps=
+    error=       # lost, reset or unknown.
+    from=reading # The first thing that the error takes away: handle, address, name or reading.
+    apps_error=  # `unsupported` where the driver cannot list processes.
     [ ! -e "/run/lab/state-$index" ] || . "/run/lab/state-$index"
+    case $error in
+        lost) words='GPU is lost' code=15 at_length="$words.  Reboot the system to recover this GPU" ;;
+        reset)
+            words='GPU requires reset' code=255
+            at_length='A GPU reset must occur before this GPU can be used again.'
+            ;;
+        *) words='Unknown Error' code=255 at_length=$words ;;
+    esac
+}
+
+fails() {
+    [ -n "$error" ] && [ -n "$1" ] || return 1
+    for stage in handle address name reading; do
+        [ $stage != "$from" ] || return 0
+        [ $stage != "$1" ] || return 1
+    done
+}
+
+require_handle() {
+    fails handle || return 0
+    echo "Unable to determine the device handle for GPU$index: $at_length"
+    exit $code
+}
+
+require_topology() {
+    fails reading || return 0
+    echo 'Failed to run topology matrix'
+    exit 255
 }
 
 xml_row() {
-    state
+    if fails address; then
+        status=$code
+        echo "<error_string>Unable to determine the PCI bus id for the target device: $words</error_string>"
+        return
+    fi
+    minor=$index total="$memory MiB"
+    [ "$used" = N/A ] && total=N/A || used="$used MiB"
+    ! fails name || name=$words uuid=$words minor=$words
+    if fails reading; then
+        echo "<gpu id=\"$(value pci.bus_id)\"><product_name>$name</product_name>
+            <uuid>$uuid</uuid><minor_number>$minor</minor_number>
+            <fb_memory_usage><total>$words</total><used>$words</used></fb_memory_usage>
+            <compute_mode>$words</compute_mode></gpu>"
+        return
+    fi
     reason=event fabric='<state>N/A</state><status>N/A</status>'
-    [ "${version%%.*}" -ge 535 ] || reason=throttle
+    [ "$branch" -ge 535 ] || reason=throttle
     if [ "$links" = 18 ] && [ "$(wc -l < /run/lab/gpus)" -gt 4 ]; then
         fabric='<state>In Progress</state><status>N/A</status>'
         [ ! -e /run/lab/fabric ] || fabric='<state>Completed</state><status>Success</status>'
@@ -26,7 +71,8 @@ xml_row() {
         <clocks_${reason}_reason_gpu_idle>Active</clocks_${reason}_reason_gpu_idle>
         <clocks_${reason}_reason_hw_thermal_slowdown>$hot</clocks_${reason}_reason_hw_thermal_slowdown>
         </clocks_${reason}_reasons>
-        <fb_memory_usage><used>$used MiB</used></fb_memory_usage><compute_mode>$mode</compute_mode>
+        <fb_memory_usage><total>$total</total><used>$used</used></fb_memory_usage>
+        <compute_mode>$mode</compute_mode>
         <ecc_mode><current_ecc>Enabled</current_ecc></ecc_mode>
         <ecc_errors><volatile>$errors</volatile></ecc_errors>
         <retired_pages><double_bit_retirement><retired_count>$retired</retired_count>
@@ -37,31 +83,47 @@ xml_row() {
 }
 
 slice_rows() {
-    state
+    if fails name; then
+        status=$code
+        fails handle && what="device handle for gpu $index: $at_length" ||
+            what="product name for gpu $(printf '\333\204\377'): $words" # Stray bytes, as in the real one.
+        echo "Unable to determine the $what"
+        return
+    fi
     list_row
     [ "$slices" = 0 ] || echo "  MIG 1g.10gb     Device  0: (UUID: MIG-${uuid#GPU-})"
 }
 
 app_rows() {
-    state
-    for pid in $apps; do echo "$uuid, $pid"; done
+    [ -z "$apps_error" ] || apps=one
+    ! fails reading || apps=one
+    for pid in $apps; do
+        [ -z "$apps_error" ] || pid=$no_value
+        ! fails reading || pid="[$words]"
+        echo "$(value uuid), $pid"
+    done
 }
 
 link_rows() {
-    state
+    ! fails reading || return 0
+    [ "$links" != 0 ] || [ "$branch" -gt 555 ] || return 0
     list_row
     [ "$links" != 0 ] || echo 'Device does not have or support Nvlink'
+    [ "$mig" != Enabled ] || links_up=0
+    if [ "$links" != 0 ] && [ "$links_up" = 0 ] && [ "$branch" -ge 535 ]; then
+        echo 'NVML: Unable to retrieve NVLink information as all links are inActive'
+        return
+    fi
     link=0
     while [ $link -lt "$links" ]; do
         speed='25.781 GB/s'
-        [ $link -lt "$links_up" ] && [ "$mig" != Enabled ] || speed='<inactive>'
+        [ $link -lt "$links_up" ] || speed='<inactive>'
         printf '\t Link %s: %s\n' $link "$speed"
         link=$((link + 1))
     done
 }
 
 topology_row() {
-    state
     printf 'GPU%s' $index
     peer=0
     while read -r _; do
