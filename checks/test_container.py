@@ -4,9 +4,10 @@ import pytest
 
 from provision.facts import Facts
 from provision.facts.nvidia_smi import listed
+from provision.steps.idle import USERS_UNKNOWN
 from provision.transport.process import Result
-from provision.verify.probes import ContainerProbe, CudaProbe, FrameworkProbe, why_skipped
-from provision.verify.verdicts import Fail, Seen, Skip, Warn
+from provision.verify.probes import USE_SUDO, ContainerProbe, CudaProbe, FrameworkProbe, why_skipped
+from provision.verify.verdicts import Fail, Seen, Skip, Unseen, Warn
 
 _CHECK_TOOLKIT = "check /etc/nvidia-container-runtime/config.toml, and the CDI specs in /etc/cdi"
 _SET_UP = ["docker.disk", "toolkit.cdi"]
@@ -67,7 +68,10 @@ def test_cuda_computes_on_every_idle_gpu(cuda: CudaProbe, seen: Seen) -> None:
     if not count:
         raise Skip(f"not tried on {left_out}")
     rest = f"; not tried on {left_out}" if left_out else ""
-    seen(f"vectorAdd is right on {count} GPU{'s' * (count != 1)}{rest}")
+    detail = f"vectorAdd is right on {count} GPU{'s' * (count != 1)}{rest}"
+    if any(slot.obstacle == USERS_UNKNOWN for slot in cuda.skipped):
+        raise Unseen(detail, fix=USE_SUDO)
+    seen(detail)
 
 
 @pytest.mark.check("container.frameworks", needs=["container.gpus"], follows=["container.cuda"])

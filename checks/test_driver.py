@@ -1,14 +1,18 @@
+from contextlib import suppress
+
 import pytest
 
 from provision.catalog.gpus import Gpu
 from provision.facts import Facts
 from provision.facts.driver import Module
-from provision.facts.subject import NoAnswer
+from provision.facts.nvidia_smi import FailingGpu
+from provision.facts.subject import NoAnswer, UnknownFact
 from provision.steps.driver import vgpu
 from provision.verify.evidence import Scope
 from provision.verify.verdicts import Fail, Seen, Skip, Warn
 
 _READ_LOG = "read the kernel's reason with: sudo dmesg | grep NVRM"
+_HAS_NVML = r"libnvidia-compute(-\d+(-server)?)?|libnvidia(-tesla-\d+)?-ml1"
 
 
 @pytest.mark.check("driver.nouveau", needs=["hardware.gpus"])
@@ -115,7 +119,7 @@ def test_the_drivers_parts_have_one_version(facts: Facts, scope: Scope, seen: Se
     "driver.gpus", needs=["driver.versions"], follows=["hardware.xid", "driver.fits"]
 )
 def test_nvidia_smi_sees_every_gpu(facts: Facts, scope: Scope, seen: Seen) -> None:
-    """nvidia-smi answers in time, for the user, and lists every GPU that is on the bus."""
+    """nvidia-smi answers in time, for the user, and has readings of every GPU on the bus."""
     try:
         smi, cards = facts.nvidia_smi, facts.hardware.cards
     except NoAnswer as silence:
@@ -124,6 +128,15 @@ def test_nvidia_smi_sees_every_gpu(facts: Facts, scope: Scope, seen: Seen) -> No
         raise Fail("nvidia-smi is not installed", fix=scope.setup_command)
     if smi.error:
         failure = Fail("nvidia-smi fails", evidence=smi.error, fix=_READ_LOG)
+        failure.diagnosed(facts.kernel_log.rest)
+        # setup would see the package, and so nothing to do.
+        if failure.cause == "libnvidia-ml-not-found" and (
+            has := facts.packages.matching(_HAS_NVML)
+        ):
+            failure.fix = f"put its files back with: sudo apt-get install --reinstall {has[0][0]}"
+        raise failure
+    if failing := "; ".join(map(str, _failing(facts))):
+        failure = Fail(f"nvidia-smi has no readings of {failing}", evidence=failing, fix=_READ_LOG)
         raise failure.diagnosed(facts.kernel_log.rest)
     visible = {gpu.address for gpu in smi.gpus}
     if missing := [card.address for card in cards if card.address not in visible]:
@@ -133,3 +146,11 @@ def test_nvidia_smi_sees_every_gpu(facts: Facts, scope: Scope, seen: Seen) -> No
         ).diagnosed(facts.kernel_log.rest)
     cuda = f", and offers CUDA {facts.banner.cuda}" if facts.banner.cuda else ""
     seen(f"nvidia-smi sees {len(visible)} of {len(cards)} GPUs{cuda}")
+
+
+def _failing(facts: Facts) -> list[FailingGpu]:
+    """The short query can be answered from memory, where the long report meets the error."""
+    failing = list(facts.nvidia_smi.failing)
+    with suppress(UnknownFact):  # The checks that read the report say so.
+        failing += [FailingGpu(g.index, g.address, g.error) for g in facts.health if g.error]
+    return list(dict.fromkeys(failing))

@@ -1,5 +1,6 @@
 import pytest
 
+from provision.catalog.gpus import Gpu
 from provision.facts import Facts
 from provision.facts.health import GpuHealth
 from provision.verify.verdicts import Fail, Seen, Skip, Unknown, Unseen, Warn
@@ -7,6 +8,7 @@ from provision.verify.verdicts import Fail, Seen, Skip, Unknown, Unseen, Warn
 # DCGM's limits.
 _MANY_RETIRED_PAGES, _TOO_MANY_RETIRED_PAGES, _TOO_MANY_REMAPPED_ROWS = 15, 63, 512
 _ECC = "gpu-uncorrectable-ecc"
+_IN_THE_PROCESSOR = ("GB10",)
 
 
 @pytest.fixture
@@ -65,6 +67,7 @@ def test_no_gpu_waits_for_a_reset(gpus: tuple[GpuHealth, ...], seen: Seen) -> No
         reboot = any("reboot" in gpu.recovery.lower() for gpu in waiting)
         raise Fail(
             "; ".join(f"{gpu}: the driver asks for: {gpu.recovery}" for gpu in waiting),
+            cause="gpu-needs-reset",
             fix="drain the host and reboot it" if reboot else _reset(waiting),
         )
     seen("no GPU waits for a reset")
@@ -72,7 +75,10 @@ def test_no_gpu_waits_for_a_reset(gpus: tuple[GpuHealth, ...], seen: Seen) -> No
 
 def _reset(gpus: list[GpuHealth]) -> str:
     ids = ",".join(str(gpu.index) for gpu in gpus)
-    return f"when its jobs have ended, reboot or run: sudo nvidia-smi --gpu-reset -i {ids}"
+    return (
+        "when its jobs have ended, reboot; or stop nvidia-persistenced and all else that has it"
+        f" open, and run: sudo nvidia-smi --gpu-reset -i {ids}"
+    )
 
 
 @pytest.mark.check("hardware.throttling", needs=["driver.gpus"])
@@ -87,11 +93,18 @@ def test_no_gpu_is_slowed_down(gpus: tuple[GpuHealth, ...], seen: Seen) -> None:
 
 
 @pytest.mark.check("hardware.pcie", needs=["driver.gpus"])
-def test_pcie_links_have_their_full_width(gpus: tuple[GpuHealth, ...], seen: Seen) -> None:
+def test_pcie_links_have_their_full_width(
+    gpus: tuple[GpuHealth, ...], facts: Facts, seen: Seen
+) -> None:
     """Warns of a link with fewer lanes than its GPU. Its speed drops at idle, so that is left."""
-    widths = {gpu: (gpu.width, gpu.full_width) for gpu in gpus if gpu.width and gpu.full_width}
+    # A GPU that is part of the processor has no slot, and reports one lane as a placeholder.
+    built_in = [
+        c.address for c in facts.hardware.cards if Gpu(c.device_id).model in _IN_THE_PROCESSOR
+    ]
+    cards = [gpu for gpu in gpus if not gpu.shares_host_memory and gpu.address not in built_in]
+    widths = {gpu: (gpu.width, gpu.full_width) for gpu in cards if gpu.width and gpu.full_width}
     if not widths:
-        raise Skip("these GPUs report no PCIe link")
+        raise Skip("these GPUs report no PCIe link" if cards else "these GPUs sit in no PCIe slot")
     narrow = {gpu: f"x{has} of x{full}" for gpu, (has, full) in widths.items() if has < full}
     # A cloud gives every T4 eight lanes, and its tenants can do nothing about it.
     by_design = all(gpu.is_virtual for gpu in gpus) and len(set(widths.values())) == 1

@@ -4,7 +4,14 @@ import re
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
-from provision.facts.nvidia_smi import IF_LOADED, sysfs_address
+from provision.facts.nvidia_smi import (
+    IF_LOADED,
+    LOST,
+    NEEDS_RESET,
+    is_no_value,
+    label,
+    sysfs_address,
+)
 from provision.facts.subject import Subject
 
 _NO_VALUE = ("", "N/A", "Not Supported", "None")
@@ -50,9 +57,11 @@ class GpuHealth:
     full_width: int | None = None
     fabric_state: str = ""
     fabric_status: str = ""
+    shares_host_memory: bool = False
+    error: str = ""  # What the driver said in place of the readings, which are then left out.
 
     def __str__(self) -> str:
-        return f"GPU {self.index} ({self.address})"
+        return label(self.index, self.address)
 
 
 def parse_report(text: str) -> tuple[GpuHealth, ...]:
@@ -65,24 +74,39 @@ def parse_report(text: str) -> tuple[GpuHealth, ...]:
         root = fromstring(f"{opening}{body}</nvidia_smi_log>")
     except ParseError:
         raise ValueError(f"nvidia-smi gave no whole report: {text.strip()[-200:]}") from None
-    return tuple(_gpu(index, gpu) for index, gpu in enumerate(root.findall("gpu")))
+    # A GPU that cannot give its address has only an error in its place.
+    gpus = (each for each in root if each.tag in ("gpu", "error_string"))
+    return tuple(_gpu(index, gpu) for index, gpu in enumerate(gpus))
+
+
+def _error(gpu: Element) -> str:
+    if gpu.tag != "gpu":
+        return _text(gpu, ".").rpartition(": ")[2] or "Unknown Error"
+    if grave := [each for each in (LOST, NEEDS_RESET) if each in "".join(gpu.itertext())]:
+        return grave[0]
+    # A sensor, such as a fan's, can fail on a GPU that works. These two cannot.
+    vital = (_text(gpu, "uuid"), _text(gpu, "fb_memory_usage/used"))
+    return next((t for t in vital if t and not re.match(r"GPU-|\d", t) and not is_no_value(t)), "")
 
 
 def _gpu(index: int, gpu: Element) -> GpuHealth:
+    address, uuid = sysfs_address(gpu.get("id", "")), _text(gpu, "uuid")
+    if error := _error(gpu):
+        uuid = uuid if uuid.startswith("GPU-") else ""
+        return GpuHealth(index, address, uuid, used_mib=None, error=error)
     # Driver 535 renamed clocks_throttle_reasons.
     reasons = gpu.findall("clocks_event_reasons/*") + gpu.findall("clocks_throttle_reasons/*")
     active = [each.tag.partition("_reason_")[2] for each in reasons if each.text == "Active"]
-    needs_reset = _text(gpu, "gpu_reset_status/reset_required") == "Yes" or any(
-        "requires reset" in text for text in gpu.itertext()
-    )
+    needs_reset = _text(gpu, "gpu_reset_status/reset_required") == "Yes"
+    has_mig = _text(gpu, "mig_mode/current_mig") == "Enabled"
     action = _text(gpu, "gpu_recovery_action")
     return GpuHealth(
         index,
-        address=sysfs_address(gpu.attrib["id"]),
-        uuid=_text(gpu, "uuid"),
+        address,
+        uuid,
         minor=_number(gpu, "minor_number"),
         is_virtual=_text(gpu, ".//virtualization_mode") in ("Pass-Through", "VGPU"),
-        has_mig=_text(gpu, "mig_mode/current_mig") == "Enabled",
+        has_mig=has_mig,
         compute_mode=_text(gpu, "compute_mode"),
         used_mib=_number(gpu, "fb_memory_usage/used"),
         memory=_memory(gpu),
@@ -92,6 +116,7 @@ def _gpu(index: int, gpu: Element) -> GpuHealth:
         full_width=_number(gpu, ".//link_widths/max_link_width"),
         fabric_state=_text(gpu, "fabric/state"),
         fabric_status=_text(gpu, "fabric/status"),
+        shares_host_memory=gpu.findtext("fb_memory_usage/total") == "N/A" and not has_mig,
     )
 
 

@@ -3,11 +3,13 @@
 import re
 from dataclasses import dataclass
 
-from provision.facts.nvidia_smi import IF_LOADED, sysfs_address
+from provision.facts.nvidia_smi import BRACKETS, IF_LOADED, error_in, sysfs_address
 from provision.facts.subject import Outputs, Subject
 
 IDLE_MIB = 1024  # Before driver 510, "used" includes what the driver keeps for itself.
+EMPTY_MIB = 32  # Less than the smallest CUDA context takes.
 _FIELDS = "index,pci.bus_id,uuid,memory.used,memory.total,utilization.gpu,name"
+_ROW = re.compile(rf"(?m)^(\d+|{BRACKETS})" + r", ([^,\n]*)" * 5 + r", (.*)")
 
 
 @dataclass(frozen=True)
@@ -19,15 +21,25 @@ class Load:
     used_mib: int | None  # MIG, among others, hides these.
     total_mib: int | None
     percent: int | None
+    error: str = ""  # It can also leave the address, the UUID and the name empty.
 
 
 def parse(outputs: Outputs) -> tuple[Load, ...]:
-    rows = re.findall(
-        r"(?m)^(\d+), (\S+), (\S+), (.*?), (.*?), (.*?), (.*)", outputs["query"].checked()
-    )
-    return tuple(
-        Load(int(index), sysfs_address(bus_id), uuid, name.strip(), *map(_number, figures))
-        for index, bus_id, uuid, *figures, name in rows
+    rows = _ROW.findall(outputs["query"].checked())
+    return tuple(_load(position, row) for position, row in enumerate(rows))
+
+
+def _load(position: int, row: tuple[str, ...]) -> Load:
+    index, bus_id, uuid, used, total, percent, name = (re.sub(f"^{BRACKETS}", "", c) for c in row)
+    return Load(
+        int(index or position),
+        sysfs_address(bus_id),
+        uuid,
+        name.strip(),
+        _number(used),
+        _number(total),
+        _number(percent),
+        error_in(row),
     )
 
 

@@ -1,6 +1,7 @@
 """The GPUs as the driver sees them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from provision.facts.subject import Outputs, Subject
@@ -9,7 +10,12 @@ from provision.facts.subject import Outputs, Subject
 QUERY = "nvidia-smi --query-gpu=pci.bus_id,uuid,persistence_mode,name --format=csv,noheader,nounits"
 # nvidia-smi would load the module, and looking must change nothing.
 IF_LOADED = "[ ! -e /proc/driver/nvidia/version ] ||"
-_ROW = re.compile(r"(?m)^([0-9A-Fa-f]{4,8}:[0-9A-Fa-f:.]{7}), (GPU-\S+), ([^,]*), (.*)$")
+LOST, NEEDS_RESET = "GPU is lost", "GPU requires reset"
+# nvidia-smi puts these, or an error, in the place of a value, and still exits 0.
+_NO_VALUE = ("N/A", "Not Supported", "Insufficient Permissions")
+BUS_ID = r"[0-9A-Fa-f]{4,8}:[0-9A-Fa-f:.]{7}"
+BRACKETS = r"\[[^],\n]*\]"
+_ROW = re.compile(rf"(?m)^({BUS_ID}|{BRACKETS}), (GPU-\S+|{BRACKETS}), ([^,\n]*), (.*)$")
 
 
 @dataclass(frozen=True)
@@ -21,13 +27,40 @@ class SeenGpu:
 
 
 @dataclass(frozen=True)
+class FailingGpu:
+    index: int
+    address: str  # Empty when the error took that too.
+    error: str
+
+    def __str__(self) -> str:
+        return f"{label(self.index, self.address)}: {self.error}"
+
+
+@dataclass(frozen=True)
 class NvidiaSmi:
     installed: bool = False
-    gpus: tuple[SeenGpu, ...] = ()
+    gpus: tuple[SeenGpu, ...] = ()  # Those that answer.
     error: str | None = None
+    failing: tuple[FailingGpu, ...] = ()
+
+
+def label(index: int, address: str) -> str:
+    return f"GPU {index}" + f" ({address})" * bool(address)
+
+
+def is_no_value(text: str) -> bool:
+    return text.strip("[]") in _NO_VALUE
+
+
+def error_in(cells: Iterable[str]) -> str:
+    """The driver's error, from the cells of a CSV row."""
+    words = (cell.strip() for cell in cells)
+    return next((each[1:-1] for each in words if each[:1] == "[" and not is_no_value(each)), "")
 
 
 def sysfs_address(bus_id: str) -> str:
+    if not re.fullmatch(BUS_ID, bus_id):
+        return ""
     domain, _, slot = bus_id.partition(":")
     return f"{int(domain, 16):04x}:{slot.lower()}"
 
@@ -36,6 +69,14 @@ def parse_gpus(text: str) -> tuple[SeenGpu, ...]:
     return tuple(
         SeenGpu(sysfs_address(bus_id), uuid, name.strip(), mode == "Enabled")
         for bus_id, uuid, mode, name in _ROW.findall(text)
+        if uuid.startswith("GPU-") and not error_in((bus_id, mode, name))
+    )
+
+
+def parse_failing(text: str) -> tuple[FailingGpu, ...]:
+    rows = enumerate(_ROW.findall(text))
+    return tuple(
+        FailingGpu(n, sysfs_address(row[0]), error_in(row)) for n, row in rows if error_in(row)
     )
 
 
@@ -47,7 +88,7 @@ def listed(text: str) -> list[str]:
 def parse(outputs: Outputs) -> NvidiaSmi:
     query = outputs["query"]
     error = None if query.ok else query.text.strip() or f"exit status {query.status}"
-    return NvidiaSmi(outputs["path"].ok, parse_gpus(query.text), error)
+    return NvidiaSmi(outputs["path"].ok, parse_gpus(query.text), error, parse_failing(query.text))
 
 
 SUBJECT = Subject(

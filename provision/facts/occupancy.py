@@ -1,18 +1,32 @@
 """Which processes use which GPU, and the slices of GPUs that MIG has split."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from provision.facts.nvidia_smi import IF_LOADED
+from provision.facts.load import EMPTY_MIB
+from provision.facts.nvidia_smi import IF_LOADED, error_in
 from provision.facts.processes import DESCRIBE, HOLDERS, Process, parse_rows
 from provision.facts.subject import Outputs, Subject
+
+_ANY_GPU = "*"
+_NO_LIST = re.compile(r"(?m)^no list: (.*), .*\n?")
 
 
 @dataclass(frozen=True)
 class Occupancy:
-    # By a GPU's UUID or by its device file. Only root sees other users' open files.
-    users: dict[str, tuple[Process, ...]] = field(default_factory=dict)
+    users: dict[str, tuple[Process, ...]] = field(default_factory=dict)  # By UUID or device file.
     slices: dict[str, tuple[str, ...]] = field(default_factory=dict)  # By the GPU's UUID.
+    unlisted: frozenset[str] = frozenset()  # GPUs whose processes the driver would not list.
+    sees_open_files: bool = False  # Those of every user, as only root does.
+
+    def on(self, uuid: str, minor: int | None) -> tuple[Process, ...]:
+        both = (*self.users.get(uuid, ()), *self.users.get(f"/dev/nvidia{minor}", ()))
+        return tuple(dict.fromkeys(both))
+
+    def knows_users(self, uuid: str, used_mib: int | None) -> bool:
+        """Whether a GPU on which no process was found really has none."""
+        is_empty = used_mib is not None and used_mib <= EMPTY_MIB
+        return not self.unlisted & {uuid, _ANY_GPU} or self.sees_open_files or is_empty
 
 
 def parse_slices(listing: str) -> dict[str, tuple[str, ...]]:
@@ -31,9 +45,23 @@ def _by_gpu(text: str) -> dict[str, tuple[Process, ...]]:
     return users
 
 
+def parse_computing(outputs: Outputs) -> Occupancy:
+    text = outputs["computing"].checked()
+    # A GPU that gives an error for its UUID is out of use, and says nothing of the others.
+    names = (name for name in _NO_LIST.findall(text) if not error_in([name]))
+    unlisted = frozenset(name if name.startswith("GPU-") else _ANY_GPU for name in names)
+    return Occupancy(_by_gpu(_NO_LIST.sub("", text)), unlisted=unlisted)
+
+
 def parse(outputs: Outputs) -> Occupancy:
-    users = _by_gpu(outputs["computing"].checked() + outputs["holding"].checked())
-    return Occupancy(users, parse_slices(outputs["listing"].checked()))
+    computing, listing = parse_computing(outputs), outputs["listing"]
+    return replace(
+        computing,
+        users=computing.users | _by_gpu(outputs["holding"].checked()),
+        # One GPU's error fails the command, which still lists the others.
+        slices=parse_slices(listing.text) or parse_slices(listing.checked()),
+        sees_open_files=outputs["root"].ok,
+    )
 
 
 SUBJECT = Subject(
@@ -44,8 +72,8 @@ SUBJECT = Subject(
             {IF_LOADED}
                 apps=$(nvidia-smi --query-compute-apps=gpu_uuid,pid --format=csv,noheader) ||
                 {{ echo "$apps"; exit 1; }}
-            echo "$apps" | sed -n 's/^\(GPU-[^,]*\), /\1 /p' | while read -r gpu pid; do
-                case $pid in *[!0-9]*) pid=0 ;; esac
+            echo "$apps" | sed -nE '/^(GPU-|\[)[^,]*, [^0-9]/s/^/no list: /p'
+            echo "$apps" | sed -nE 's/^(GPU-[^,]*), ([0-9]+)$/\1 \2/p' | while read -r gpu pid; do
                 row=$(describe $pid)
                 printf '%s\t%s\n' $gpu "${{row:-$(printf '%s\tunseen\ta program\t' $pid)}}"
             done""",
@@ -55,11 +83,8 @@ SUBJECT = Subject(
                 [ -z "$row" ] || printf '%s\t%s\n' "$device" "$row"
             done""",
         "listing": f"{IF_LOADED} nvidia-smi -L",
+        "root": '[ "$(id -u)" = 0 ] && ls /proc/1/fd >/dev/null',
     },
     parse,
 )
-COMPUTING = Subject(
-    "computing",
-    {"computing": SUBJECT.commands["computing"]},
-    lambda outputs: _by_gpu(outputs["computing"].checked()),
-)
+COMPUTING = Subject("computing", {"computing": SUBJECT.commands["computing"]}, parse_computing)

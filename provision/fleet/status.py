@@ -7,6 +7,8 @@ from provision.errors import Failed, State
 from provision.facts import Facts
 from provision.facts.gather import gather
 from provision.facts.load import Load
+from provision.facts.nvidia_smi import FailingGpu
+from provision.facts.occupancy import Occupancy
 from provision.facts.processes import Process
 from provision.facts.subject import UnknownFact
 from provision.fleet.host import Host
@@ -23,7 +25,8 @@ _MOST_NAMED = 20
 
 def read_status(host: Host) -> HostStatus:
     connection = host.connection
-    facts = gather(connection, host.playbook, _SUBJECTS, ROOT if connection.can_be_root() else None)
+    user = ROOT if connection.can_be_root() else None
+    facts = gather(connection, host.playbook, _SUBJECTS, user)
     problems: list[str] = []
 
     def known(read: Callable[[], str]) -> str | None:
@@ -42,7 +45,12 @@ def read_status(host: Host) -> HostStatus:
         "toolkit": known(lambda: facts.toolkit or "none"),
     }
     try:
-        gpus = tuple(_gpu(load, facts) for load in facts.load)
+        loads, occupancy, minors = facts.load, facts.computing, {}
+        if occupancy.unlisted:  # Only then, since the long report is slow.
+            more = gather(connection, host.playbook, ["occupancy", "health"], user)
+            occupancy, minors = more.occupancy, {gpu.uuid: gpu.minor for gpu in more.health}
+        gpus = tuple(_gpu(load, facts, occupancy, minors.get(load.uuid)) for load in loads)
+        problems += [str(FailingGpu(g.index, g.address, g.error)) for g in loads if g.error]
         if facts.driver.loaded and len(gpus) < len(facts.hardware.cards):
             problems.append(f"nvidia-smi sees only {len(gpus)} of the GPUs")
     except UnknownFact as unknown:
@@ -51,8 +59,15 @@ def read_status(host: Host) -> HostStatus:
         host.note(_who_holds_gpus(host, facts))
     host.report.state = State.UNCHANGED
     if problems:
-        host.report.fail(Failed("\n".join(dict.fromkeys(problems)), fix="see why with `verify`"))
+        host.report.fail(_failure("\n".join(dict.fromkeys(problems))))
     return HostStatus(next(iter(host.target.groups), ""), versions, gpus)
+
+
+def _failure(problems: str) -> Failed:
+    from provision.diagnosis import diagnose  # Slow to import, and seldom needed.
+
+    cause = next((each.cause.id for each in diagnose(problems) if each.certain), None)
+    return Failed(problems, fix="see why with `verify`", cause=cause)
 
 
 def _who_holds_gpus(host: Host, facts: Facts) -> str:
@@ -85,10 +100,12 @@ def _docker(facts: Facts) -> str:
     return docker.daemon.version if docker.daemon else "stopped" if docker.installed else "none"
 
 
-def _gpu(load: Load, facts: Facts) -> GpuStatus:
-    processes = facts.computing.get(load.uuid, ())
+def _gpu(load: Load, facts: Facts, occupancy: Occupancy, minor: int | None) -> GpuStatus:
+    processes = occupancy.on(load.uuid, minor)
     work = (each for each in processes if not bystanders.is_program(each.name, each.owner))
-    return GpuStatus(load, tuple(_user(process, facts) for process in work), _holder(load, facts))
+    users = tuple(_user(process, facts) for process in work)
+    known = not load.error and occupancy.knows_users(load.uuid, load.used_mib)
+    return GpuStatus(load, users, _holder(load, facts), known)
 
 
 def _holder(load: Load, facts: Facts) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from provision.errors import Busy, Refused
+from provision.errors import Busy, Failed, Refused
 from provision.facts import Facts
 from provision.jobs.caller import Caller
 from provision.jobs.placement import ALL
@@ -18,6 +18,7 @@ class Device:
     uuid: str
     minor: int | None = None
     obstacle: str = ""
+    is_broken: bool = False  # Then waiting does not help, and sharing is no way round.
 
 
 def devices(facts: Facts, reserved: Mapping[str, str]) -> list[Device]:
@@ -28,7 +29,7 @@ def devices(facts: Facts, reserved: Mapping[str, str]) -> list[Device]:
         names = {uuid: f"{gpu.index}:{n}" for n, uuid in enumerate(slices)}
         for uuid, name in (names or {gpu.uuid: str(gpu.index)}).items():
             obstacle = idle.obstacle(gpu, facts, reserved.get(uuid))
-            found.append(Device(name, uuid, gpu.minor, obstacle))
+            found.append(Device(name, uuid, gpu.minor, obstacle, bool(idle.fault(gpu))))
     return found
 
 
@@ -43,10 +44,12 @@ def choose(
     if names is None and count > len(offered):
         raise Refused(f"the job asks for {count} GPUs, and the host has {len(offered)}")
     if names is None:
-        chosen = sorted(offered, key=lambda device: bool(device.obstacle))[:count]
+        chosen = sorted(offered, key=lambda each: (each.is_broken, bool(each.obstacle)))[:count]
     else:
         wanted = offered if names == ALL else [_named(name, offered) for name in names]
         chosen = list(dict.fromkeys(wanted))
+    if any(device.is_broken for device in chosen):
+        raise _broken(offered)
     if share or not any(device.obstacle for device in chosen):
         return chosen
     free = ",".join(device.name for device in offered if not device.obstacle)
@@ -58,9 +61,20 @@ def choose(
     )
 
 
+def _broken(offered: Sequence[Device]) -> Failed:
+    lines = (f"GPU {each.name}: {each.obstacle}" for each in offered if each.is_broken)
+    working = ",".join(each.name for each in offered if not each.is_broken)
+    return Failed(
+        "\n".join(["a GPU does not work", *lines]),
+        fix=f"use the others ({working}), and " * bool(working) + "see why with `verify`",
+    )
+
+
 def _named(name: str, offered: Sequence[Device]) -> Device:
     name = str(int(name)) if name.isdecimal() else name
     found = [each for each in offered if name == each.name or each.uuid.startswith(name)]
+    if not found and not name.isdecimal() and not all(each.uuid for each in offered):
+        raise _broken(offered)  # It may be the one that no longer gives its UUID.
     if len(found) != 1:
         has = ", ".join(each.uuid if ":" in each.name else each.name for each in offered)
         raise Refused(f"{name} does not name one of the host's GPUs, which are {has}")

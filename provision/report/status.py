@@ -20,6 +20,7 @@ class GpuStatus:
     load: Load
     users: tuple[User, ...] = ()
     held_by: str | None = ""  # The container of a job. None is unknown.
+    users_known: bool = True  # Otherwise it may have more than these.
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,12 @@ def as_json(status: HostStatus, drifts: list[Drift]) -> dict[str, object]:
     return {
         "group": status.group or None,
         "versions": status.versions,
-        "gpus": [
-            asdict(gpu.load) | {"users": list(map(asdict, gpu.users)), "held_by": gpu.held_by}
-            for gpu in status.gpus
-        ],
+        "gpus": list(map(_gpu_as_json, status.gpus)),
         "drift": list(map(asdict, drifts)),
     }
+
+
+def _gpu_as_json(gpu: GpuStatus) -> dict[str, object]:
+    load = {key: None if value == "" else value for key, value in asdict(gpu.load).items()}
+    users = list(map(asdict, gpu.users))
+    return load | {"users": users, "users_known": gpu.users_known, "held_by": gpu.held_by}

@@ -39,11 +39,15 @@ def _block(status: HostStatus, brief: bool) -> Iterator[str]:
 
 def _is_idle(gpu: GpuStatus) -> bool:
     used, is_taken = gpu.load.used_mib, gpu.users or gpu.held_by
+    if gpu.load.error or not gpu.users_known:
+        return False
     return not is_taken and gpu.load.percent == 0 and used is not None and used <= IDLE_MIB
 
 
 def _row(gpu: GpuStatus) -> str:
     load = gpu.load
+    if not load.name:
+        return f"  {load.index:>2} {load.error}"
     figures = (load.used_mib, load.total_mib, load.percent)
     used, total, percent = ("?" if each is None else each for each in figures)
     users = dict.fromkeys(
@@ -53,4 +57,5 @@ def _row(gpu: GpuStatus) -> str:
     model = load.name.removeprefix("NVIDIA ")
     row = f"  {load.index:>2} {model} {used:>6}/{total} MiB {percent:>3}%"
     hold = f"held by the job {gpu.held_by}" if gpu.held_by else ""
-    return f"{row}  {', '.join(users) or hold}".rstrip()
+    doubt = "" if gpu.users_known else "users unknown: only root can see them"
+    return f"{row}  {load.error or ', '.join(users) or hold or doubt}".rstrip()

@@ -7,9 +7,11 @@ from provision.catalog import bystanders
 from provision.facts import Facts
 from provision.facts.health import GpuHealth
 from provision.facts.load import IDLE_MIB
+from provision.facts.nvidia_smi import NEEDS_RESET
 from provision.wording import listed
 
 SUBJECTS = ("health", "occupancy", "containers", "reservations")
+USERS_UNKNOWN = "the driver does not list its processes, so only root can see whether it is in use"
 _MOST_NAMED = 3
 
 
@@ -26,11 +28,17 @@ def slots(facts: Facts) -> Iterator[Slot]:
         yield Slot(gpu, device, obstacle(gpu, facts, facts.reservations.get(device)))
 
 
+def fault(gpu: GpuHealth) -> str:
+    """Why no new work may go to it, however long one waits. `explain` knows these words."""
+    return gpu.error or f"{NEEDS_RESET} (the driver asks for: {gpu.recovery})" * bool(gpu.recovery)
+
+
 def obstacle(gpu: GpuHealth, facts: Facts, holder: str | None) -> str:
+    if fault(gpu):
+        return fault(gpu)
     if holder:
         return f"held by the job {holder}"
-    users = facts.occupancy.users
-    processes = (*users.get(gpu.uuid, ()), *users.get(f"/dev/nvidia{gpu.minor}", ()))
+    processes = facts.occupancy.on(gpu.uuid, gpu.minor)
     work = (each for each in processes if not bystanders.is_program(each.name, each.owner))
     if names := [str(facts.container_of(process) or process) for process in work]:
         return f"in use by {listed(names, _MOST_NAMED)}"
@@ -42,4 +50,4 @@ def obstacle(gpu: GpuHealth, facts: Facts, holder: str | None) -> str:
         return "only root can see whether its MIG instances are in use"
     if (gpu.used_mib or 0) > IDLE_MIB:
         return f"{gpu.used_mib} MiB are in use"
-    return ""
+    return "" if facts.occupancy.knows_users(gpu.uuid, gpu.used_mib) else USERS_UNKNOWN

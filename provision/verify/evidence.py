@@ -103,6 +103,7 @@ def collect(
 
 def _driver_answers(facts: Facts) -> bool:
     try:
-        return bool(facts.driver.loaded and facts.nvidia_smi.gpus and not facts.nvidia_smi.error)
+        smi = facts.nvidia_smi
+        return bool(facts.driver.loaded and smi.gpus and not smi.error and not smi.failing)
     except UnknownFact:
         return False

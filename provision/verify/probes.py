@@ -6,13 +6,14 @@ from pathlib import Path
 
 from provision.catalog.images import CLONE3_DOCKER, Kind, Stack, candidates
 from provision.facts import Facts
-from provision.steps.idle import Slot
+from provision.steps.idle import USERS_UNKNOWN, Slot
 from provision.transport.process import Result
 from provision.verify.containers import Engine
-from provision.verify.verdicts import Skip, Warn
+from provision.verify.verdicts import Skip, Unknown, Warn
 
 FindSlots = Callable[[], list[Slot]]  # Looks afresh, since a pull can take many minutes.
 
+USE_SUDO = "run verify as an account that has sudo, which sees who has the GPUs open"
 _ANY_PYTHON = 'exec "$(command -v python || command -v python3)" -c "$0"'
 
 
@@ -83,6 +84,8 @@ def _fitting(engine: Engine, facts: Facts, kind: Kind, setting: str) -> list[str
 def _idle(slots: list[Slot]) -> list[Slot]:
     if idle := [slot for slot in slots if not slot.obstacle]:
         return idle
+    if any(slot.obstacle == USERS_UNKNOWN for slot in slots):
+        raise Unknown(f"not tried on {why_skipped(slots)}", fix=USE_SUDO)
     raise Skip(f"not tried on {why_skipped(slots)}")
 
 

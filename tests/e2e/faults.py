@@ -64,7 +64,8 @@ HOOK_CAME_LATE = f"mv {HOOK} /root/hook; systemctl restart docker; mv /root/hook
 FABRIC_NOT_READY = "sed -i /^SWITCHES/cSWITCHES=pci /etc/lab/hardware"
 NEWEST_CUDA = "nvcr.io/nvidia/cuda:13.5.0-base-ubuntu24.04"
 OLD_TORCH = ("--frameworks", "--set=ngc.images=nvcr.io/nvidia/pytorch:19.05-py3")
-ECC, OFF_THE_BUS = "gpu-uncorrectable-ecc", "gpu-fallen-off-bus"
+NO_LIBRARY = "rm /usr/lib/*-linux-gnu/libnvidia-ml.so.* /run/cdi/*"
+ECC, OFF_THE_BUS, RESET = "gpu-uncorrectable-ecc", "gpu-fallen-off-bus", "gpu-needs-reset"
 
 # These leave nothing behind but files in /run/lab, so they share one host.
 PASSING = {
@@ -77,11 +78,14 @@ PASSING = {
     "remap-waits": Fault("hardware.memory", ECC, state("remap_pending=Yes recovery=Reset")),
     "remap-failed": Fault("hardware.memory", ECC, state("remap_failure=Yes")),
     "worn-out": Fault("hardware.memory", ECC, state("retired=63")),
-    "needs-reset": Fault("hardware.recovery", None, state("recovery=Reset")),
+    "needs-reset": Fault("hardware.recovery", RESET, state("recovery=Reset")),
     "too-hot": Fault("hardware.throttling", None, state("hot=Active"), status="warn"),
     "narrow-link": Fault("hardware.pcie", None, state("width=4"), status="warn"),
     "gpu-does-not-start": Fault("driver.gpus", "gpu-init-failed-no-devices", LOSE_A_GPU),
     "no-bar": Fault("driver.gpus", "pci-bar-unassigned", LOSE_A_GPU + NO_BAR),
+    "lost-cells": Fault("driver.gpus", OFF_THE_BUS, state("error=lost")),
+    "reset-cells": Fault("driver.gpus", RESET, state("error=reset from=address")),
+    "reset-and-no-handle": Fault("driver.gpus", RESET, state("error=reset from=handle")),
     "no-persistence": Fault("driver.persistence", None, "nvidia-smi -pm 0", status="warn"),
     "no-access": Fault(
         "ngc.images", "ngc-access-denied", "", ("--set=ngc.images=nvcr.io/other/a:1",)
@@ -125,6 +129,7 @@ LASTING = {
     ),
     "unsigned": Fault("driver.loaded", "secure-boot-rejects-module", SECURE_BOOT, reboot=True),
     "new-library": Fault("driver.versions", "driver-library-version-mismatch", NEW_LIBRARY),
+    "no-library": Fault("driver.gpus", "libnvidia-ml-not-found", NO_LIBRARY),
     "hanging-nvidia-smi": Fault(
         "driver.gpus",
         "gsp-timeout-nvidia-smi-hangs",

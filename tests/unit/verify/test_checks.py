@@ -220,3 +220,16 @@ def test_a_dockerd_that_keeps_crashing_fails_even_in_a_moment_when_it_runs():
     )
     assert (crashing.status, crashing.cause) == (Status.FAIL, "docker-daemon-json-invalid")
     assert closed_to_us.status == Status.PASS
+
+
+def test_an_error_that_only_the_long_report_meets_fails_the_gpu_and_passes_nothing_else():
+    facts = host(health=(GpuHealth(0, error="GPU is lost"),))
+    (gpus,), (throttling,) = results("driver.gpus", facts), results("hardware.throttling", facts)
+    assert (gpus.status, gpus.cause) == (Status.FAIL, "gpu-fallen-off-bus")
+    assert (throttling.status, throttling.because) == (Status.UNKNOWN, "driver.gpus")
+
+
+def test_only_a_card_in_a_slot_is_to_be_reseated():
+    one_lane = (GpuHealth(0, "0000:00:00.0", width=1, full_width=16),)
+    spark, card = (host(device, health=one_lane) for device in ("2e12", "26b9"))
+    assert statuses("hardware.pcie", spark, card) == ["skip", "warn"]
