@@ -89,7 +89,8 @@ class Handler(BaseHTTPRequestHandler):
         if path.endswith(".deb") and (fault := self.take_fault()):
             time.sleep(600 if fault == "stall" else 0)
             return self.reply(200, b"not what the index promised")
-        trees = sorted(self.server.trees.iterdir()) if ".." not in f"{site}/{path}" else []
+        own = self.server.trees.parent / f"sites-{self.client_address[0]}"
+        trees = [own, *sorted(self.server.trees.iterdir())] if ".." not in f"{site}/{path}" else []
         for tree in trees:
             if (file := tree / site / path.lstrip("/")).is_file():
                 return self.reply(200, file.read_bytes())
