@@ -1,9 +1,11 @@
 """The real Debian system under each lab host, and the real packages that the lab serves."""
 
 import os
+import re
+import shutil
 
 from .cache import cached
-from .machine import run
+from .machine import DEBIAN_KEYRING, run, write
 
 INSTALLED = (
     "systemd,systemd-sysv,dbus,libpam-systemd,openssh-server,sudo,ca-certificates,procps,"
@@ -60,3 +62,45 @@ def unpack(suite, package, folder):
     for deb in (base(suite) / "debs").glob(f"{package}_*.deb"):
         folder.mkdir(parents=True, exist_ok=True)
         run("dpkg-deb", "--extract", deb, folder)
+
+
+def download(suite, *packages):
+    """A folder with each package unpacked under its name, at the version that is on offer."""
+
+    def build(folder):
+        state, (url,) = folder / "apt", mirror() or _mirror_of_mmdebstrap()
+        source = f"deb [signed-by={DEBIAN_KEYRING}] {url} {suite} main non-free\n"
+        write(state / "sources.list", source)
+        write(state / "status", "")
+        (state / "lists/partial").mkdir(parents=True)
+        settings = {  # A throwaway apt, which leaves this machine's own lists alone.
+            "Dir::Etc::SourceList": state / "sources.list",
+            "Dir::Etc::SourceParts": "-",
+            "Dir::State::Lists": state / "lists",
+            "Dir::State::Status": state / "status",
+            "Dir::Cache": state,
+            "Acquire::Check-Valid-Until": "false",
+            "Acquire::Languages": "none",
+            "APT::Sandbox::User": "root",
+        }
+        apt = ("apt-get", *(f"-o{name}={value}" for name, value in settings.items()))
+        run(*apt, "update", "--error-on=any")
+        run(*apt, "download", *packages, cwd=state)
+        for deb in state.glob("*.deb"):
+            run("dpkg-deb", "--raw-extract", deb, folder / deb.name.partition("_")[0])
+        shutil.rmtree(state)
+
+    return cached(f"download-{suite}-{packages[0]}", packages, build)
+
+
+def _mirror_of_mmdebstrap():
+    return re.findall(r"https?://\S+", (base("trixie") / "root/etc/apt/sources.list").read_text())[
+        :1
+    ]
+
+
+def version_of(unpacked):
+    """The vendor's own, without Debian's epoch and revision."""
+    return re.search(r"(?m)^Version: (?:\d+:)?([\d.]+)", (unpacked / "DEBIAN/control").read_text())[
+        1
+    ]

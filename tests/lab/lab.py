@@ -68,6 +68,10 @@ class Lab:
             raise LabError(f"{name} is already up; `invoke lab.down` removes it")
         number = next(n for n in range(10, 255) if n not in [host.number for host in hosts])
         host = Host(name, number, self.state / "hosts" / str(number) / name, self.network)
+        # Two releases can have different files under one URL.
+        own_sites = self.state / f"sites-{host.address}"
+        own_sites.unlink(missing_ok=True)
+        own_sites.symlink_to(self.state / "sites" / profile.release.name)
         host.boot(profile, self.identity.with_suffix(".pub").read_text(), snapshot)
         self._write_ssh_files()
         if profile.history == "sudo-password":

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .real.release import REAL_PARTS
 from .releases import BIONIC, FOCAL, JAMMY, NOBLE, RESOLUTE, TRIXIE, Release
 
 SUDO_PASSWORD = "lab-sudo-password"
@@ -27,4 +28,7 @@ PROFILES = {
     "tutorial-leftovers": Profile(FOCAL, ("1eb8",), history="tutorials"),
     "debian-trixie": Profile(TRIXIE, ("1eb8",)),
     "no-gpu": Profile(NOBLE, ()),
+    "real-parts": Profile(
+        REAL_PARTS, ("2330",) * 8, nouveau=True, switches="pci", history="rust-coreutils"
+    ),
 }

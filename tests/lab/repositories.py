@@ -7,6 +7,8 @@ from .cache import cached, sources
 from .machine import architecture, run, write
 from .packages import cuda, dgx, docker, driver, kernel, non_free, toolkit
 from .packages.deb import Deb
+from .real import coreutils
+from .real.release import RealParts
 
 PPA = "ppa.launchpadcontent.net/graphics-drivers/ppa/ubuntu"
 COMPONENTS = {
@@ -18,6 +20,8 @@ COMPONENTS = {
 def sites(release):
     """A folder with one subfolder for each web site, holding that release's part of it."""
     recipe = sources("repositories.py", "packages/*.py", "standins/*")
+    if isinstance(release, RealParts):
+        release, recipe = release.with_todays_versions(), (recipe, release.recipe())
     return cached(
         f"sites-{release.name}",
         (release, keys.folder(), debian.base(release.base, release.real_driver), recipe),
@@ -33,7 +37,8 @@ def _build(web, release):
         )
         write(web / f"keyserver.ubuntu.com/0x{keys.fingerprint('ppa')}", keys.public_key("ppa"))
     root = web / "download.docker.com/linux" / release.distribution
-    _suite(root, release, {"stable": docker.family(release)}, "docker", "Docker")
+    builds = release.unpack_docker if isinstance(release, RealParts) else None
+    _suite(root, release, {"stable": docker.family(release, builds)}, "docker", "Docker")
     write(root / "gpg", keys.public_key("docker"))
     if release.cuda_drivers:
         name = release.distribution + release.version.replace(".", "")
@@ -81,6 +86,8 @@ def _archive(root, release):
         packages[main] += [Deb("xserver-xorg-core", "2:21.1.12-1"), Deb("infiniband-diags", "50-2")]
         packages[main] += [Deb("site-tool", "2.0", control={"Conflicts": "site-tool-legacy"})]
         packages[restricted] += archive_drivers(release)
+    if isinstance(release, RealParts):
+        packages[main].append(coreutils.package())
     _suite(root, release, packages, "archive", release.distribution.title())
 
 
@@ -107,7 +114,7 @@ def _suite(root, release, components, signer, origin):
     for component, packages in components.items():
         pool = f"pool/{name}/{component}"
         (root / pool).mkdir(parents=True, exist_ok=True)
-        for package in packages:
+        for package in map(release.refit, packages) if isinstance(release, RealParts) else packages:
             package.build(root / pool)
         index = run(
             "apt-ftparchive", "--no-md5", "--no-sha1", "--no-sha512", "packages", pool, cwd=root

@@ -1,6 +1,7 @@
 """Docker's packages. The payload is Debian's real dockerd, containerd and runc."""
 
 import shutil
+from functools import partial
 
 from .. import debian
 from .deb import Deb, when_booted
@@ -8,13 +9,15 @@ from .deb import Deb, when_booted
 LIBRARIES = ("iptables", "libseccomp2", "tini")
 
 
-def family(release):
+def family(release, unpack_one=None):
+    """`unpack_one` gives other builds than those of the release's Debian base."""
+    unpack_one = unpack_one or partial(debian.unpack, release.base)
     suffix = f"~{release.distribution}.{release.version}~{release.codename}"
     version = f"5:{release.docker}-1{suffix}"
 
     def unpack(root, *packages):
         for package in packages:
-            debian.unpack(release.base, package, root)
+            unpack_one(package, root)
         for unwanted in ("etc", "usr/share", "lib/udev", "usr/lib/udev"):
             shutil.rmtree(root / unwanted, ignore_errors=True)
 

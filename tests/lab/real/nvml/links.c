@@ -1,0 +1,60 @@
+/* NVLinks: a DGX-1's cube mesh, or a board on which every link goes to a switch.
+ * nvidia-smi learns the PCIe path between two GPUs through a call that is not published, so
+ * only those cells of `topo -m` are right whose GPUs are joined by NVLink. */
+#include "gpu.h"
+
+enum { MBPS = 25781 };
+
+int has_switches(nvmlDevice_t gpu) { return gpu->links == 18 && gpu_count > 4; }
+
+/* Each GPU has one link to two of its quad, and two to the third and to its opposite. */
+static nvmlDevice_t peer_of(nvmlDevice_t gpu, unsigned link) {
+    static const unsigned flips[] = {1, 2, 3, 3, 4, 4};
+    unsigned peer = (gpu - gpus) ^ flips[link % 6];
+    return gpu->links == 6 && peer < gpu_count ? gpus + peer : 0;
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t gpu, unsigned link, nvmlEnableState_t *is_up) {
+    REQUIRE(gpu, READING);
+    if (link >= gpu->links) return NVML_ERROR_NOT_SUPPORTED;
+    *is_up = link < gpu->links_up;
+    return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t gpu, unsigned link,
+                                                 nvmlPciInfo_t *pci) {
+    REQUIRE(gpu, READING);
+    static struct nvmlDevice_st a_switch = {.address = "0000:f1:00.0", .id = 0x22a3};
+    nvmlDevice_t peer = has_switches(gpu) ? &a_switch : peer_of(gpu, link);
+    if (link >= gpu->links_up || !peer) return NVML_ERROR_NOT_SUPPORTED;
+    return nvmlDeviceGetPciInfo_v3(peer, pci);
+}
+
+/* -1 for a field that this GPU does not have. */
+static int value_of(nvmlDevice_t gpu, unsigned field, unsigned link) {
+    if (field >= NVML_FI_DEV_NVLINK_SPEED_MBPS_L0 && field <= NVML_FI_DEV_NVLINK_SPEED_MBPS_L5)
+        return value_of(gpu, NVML_FI_DEV_NVLINK_GET_SPEED,
+                        field - NVML_FI_DEV_NVLINK_SPEED_MBPS_L0);
+    if (field >= NVML_FI_DEV_NVLINK_SPEED_MBPS_L6 && field <= NVML_FI_DEV_NVLINK_SPEED_MBPS_L11)
+        return value_of(gpu, NVML_FI_DEV_NVLINK_GET_SPEED,
+                        field - NVML_FI_DEV_NVLINK_SPEED_MBPS_L6 + 6);
+    switch (field) {
+    case NVML_FI_DEV_NVLINK_LINK_COUNT: return gpu->links;
+    case NVML_FI_DEV_NVSWITCH_CONNECTED_LINK_COUNT: return has_switches(gpu) ? gpu->links_up : 0;
+    case NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON: return gpu->links_up ? MBPS : -1;
+    case NVML_FI_DEV_NVLINK_GET_SPEED: return link < gpu->links_up ? MBPS : -1;
+    case NVML_FI_DEV_NVLINK_GET_STATE: return link < gpu->links ? link < gpu->links_up : -1;
+    default: return -1;
+    }
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t gpu, int count, nvmlFieldValue_t *fields) {
+    REQUIRE(gpu, READING);
+    for (nvmlFieldValue_t *field = fields; field < fields + count; field++) {
+        int value = value_of(gpu, field->fieldId, field->scopeId);
+        field->nvmlReturn = value < 0 ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
+        field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+        field->value.ullVal = value < 0 ? 0 : value;
+    }
+    return NVML_SUCCESS;
+}
