@@ -9,7 +9,7 @@ from provision.facts import Facts
 from provision.steps.idle import USERS_UNKNOWN, Slot
 from provision.transport.process import Result
 from provision.verify.containers import Engine
-from provision.verify.verdicts import Skip, Unknown, Warn
+from provision.verify.verdicts import Fail, Skip, Unknown, Warn
 
 FindSlots = Callable[[], list[Slot]]  # Looks afresh, since a pull can take many minutes.
 
@@ -82,6 +82,9 @@ def _fitting(engine: Engine, facts: Facts, kind: Kind, setting: str) -> list[str
 
 
 def _idle(slots: list[Slot]) -> list[Slot]:
+    if failing := why_skipped([slot for slot in slots if slot.gpu.error]):
+        detail, fix = "a GPU stopped answering meanwhile", "run verify again, to see why"
+        raise Fail(detail, evidence=failing, fix=fix).diagnosed()
     if idle := [slot for slot in slots if not slot.obstacle]:
         return idle
     if any(slot.obstacle == USERS_UNKNOWN for slot in slots):

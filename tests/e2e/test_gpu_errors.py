@@ -6,7 +6,7 @@
 import pytest
 
 from tests.e2e import probes
-from tests.e2e.faults import OFF_THE_BUS, RESET, state
+from tests.e2e.faults import HOOK, OFF_THE_BUS, RESET, state
 from tests.e2e.test_verify import cuda_was_started_on
 
 NO_LISTING = "apps_error=unsupported"
@@ -131,3 +131,10 @@ def test_the_fix_for_a_deleted_library_brings_it_back(ready, cli):
     verify = ("verify", "--host", ready.name, "--quick", "--json")
     ready.sh(cli(*verify, expect=1).checks["driver.gpus"]["fix"].partition(": ")[2], "ops")
     assert cli(*verify).checks["driver.gpus"]["status"] == "pass"
+
+
+@pytest.mark.full
+def test_a_gpu_that_is_lost_after_the_first_look_still_fails_verify(ready, cli):
+    ready.sh(f'sed -i "2i {state("error=lost")}" {HOOK}')
+    first = cli("verify", "--host", ready.name, "--json", expect=1).host["checks"][0]
+    assert (first["id"], first["cause"]) == ("container.cuda", OFF_THE_BUS)
