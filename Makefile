@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SAVE_TO ?= reports/gpu
+WHEELS ?= dist/wheels
+FOR_PYTHON ?= $(shell $(PYTHON) -c 'import sys; print(*sys.version_info[:2], sep=".")')
 
-.PHONY: demo check test test-slow test-faults test-power test-dkms test-torch test-kube smoke test-full bench schema docs picture pins
+.PHONY: demo check test test-slow test-faults test-power test-real test-gpu wheels test-dkms test-torch test-kube smoke test-full bench schema docs picture pins
 
 demo: .venv/installed ## Boot a test host, set it up, verify it and remove it.
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh tests/lab/demo.sh
@@ -25,6 +28,21 @@ test-faults: .venv/installed ## Break a set-up at every point, in every way.
 test-power: .venv/installed ## Cut a VM's power in the middle of dpkg.
 	MACHINES=bionic $(BIN)/pytest -v tests/vm/test_power_loss.py
 
+test-real: .venv/installed ## The real nvidia-smi, Docker 28, Rust coreutils and vendors' keys.
+	$(BIN)/pytest -q -s tests/real_parts
+
+# Not in need of the venv, since making that takes a network.
+test-gpu: ## On this machine's own GPUs. Takes SAVE_TO, TORCH_PYTHON and REPLAY.
+	@$(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON)) -B -m tests.gpu \
+		--save-to '$(SAVE_TO)' $(if $(REPLAY),--replay '$(REPLAY)')
+
+# pip would leave out the last two, which only Python 3.10 needs.
+wheels: .venv/installed ## What test-gpu needs on a machine with no network. Takes FOR_PYTHON.
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir .venv/own-wheel .
+	$(BIN)/pip download --quiet --only-binary=:all: --python-version $(FOR_PYTHON) \
+		--dest '$(WHEELS)/$(FOR_PYTHON)' .venv/own-wheel/*.whl tomli exceptiongroup
+	rm -r .venv/own-wheel '$(WHEELS)/$(FOR_PYTHON)'/gpu_provision-*.whl
+
 test-dkms: .venv/installed ## Debian's real NVIDIA packages, and a real DKMS build.
 	$(BIN)/pytest -q -s tests/real_dkms
 
@@ -37,7 +55,7 @@ test-kube: .venv/installed ## On a real Kubernetes control plane, with a real ku
 smoke: .venv/installed ## On VMs. Takes MACHINES, BOXES=public, PROVIDER and BREAK.
 	$(BIN)/pytest -v tests/vm/test_smoke.py
 
-test-full: test test-slow test-faults test-power test-dkms test-torch test-kube smoke
+test-full: test test-slow test-faults test-power test-real test-dkms test-torch test-kube smoke
 
 bench: .venv/installed ## Against Ansible, pyinfra and the floor, on lab hosts. Takes ONLY.
 	$(PYTHON) -m venv .venv/rivals

@@ -1,0 +1,1 @@
+"""`make test-gpu`: the product on this machine's own GPUs."""
