@@ -95,6 +95,6 @@ class Recording:
 
 def _commands(subject):
     """Some sandboxes hide /proc/driver. A GPU has answered, so no module is loaded by asking."""
-    if Path("/proc/driver/nvidia/version").exists():
+    if subject.name not in FROM_NVIDIA_SMI or Path("/proc/driver/nvidia/version").exists():
         return subject.commands
     return {key: command.replace(IF_LOADED, "") for key, command in subject.commands.items()}
