@@ -28,6 +28,15 @@ set_up_as_root() {
     echo $? > setup/status
 }
 
+# Without sg, as on a minimal Debian 13, a tmux server that lacks the docker group cannot do this.
+stop_for_the_session() {
+    while [ ! -e end.json ] && kill -0 $$; do
+        [ ! -e stop-wanted ] || exec $docker stop "$(cat container)"
+        sleep 1
+    done
+}
+command -v sg >/dev/null || stop_for_the_session </dev/null &
+
 code=null began=true out_of_memory=false rebooted=false ended= behind=yes
 if [ $# -gt 0 ]; then
     [ ! -e setup/as-root ] || set_up_as_root </dev/null &

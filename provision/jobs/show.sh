@@ -14,7 +14,8 @@ stop() {
     # A forced logout or a shutdown ends the keeper too, and the job is then not ours to stop.
     sleep 1
     apart=setsid
-    [ ! -e end.json ] && kill -0 "$keeper" && touch stopped && docker stop "$(cat container)"
+    [ ! -e end.json ] && kill -0 "$keeper" && touch stopped || exit
+    docker stop "$(cat container)" || touch stop-wanted
     exit
 } </dev/null >/dev/null 2>&1
 

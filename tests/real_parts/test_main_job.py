@@ -4,6 +4,7 @@ import re
 
 from tests.e2e import probes
 from tests.e2e.student import TRAINING, Student, enrol, uuids
+from tests.lab.processes import wait_until
 
 PROVEN = (
     *("hardware.memory", "hardware.fabric", "hardware.nvlink", "hardware.topology", "driver.gpus"),
@@ -53,6 +54,20 @@ def test_a_job_gets_its_gpus_and_is_seen_and_stopped(ready, cli):
     assert [gpu["index"] for gpu in gpus if gpu["held_by"]] == [5]
     assert "stopped (exit 7)" in student("stop", "thesis").stdout
     assert student("logs", "thesis").stdout == "began\nsaved\n"
+
+
+def test_killing_its_session_stops_a_job_where_there_is_no_sg(ready, cli):
+    late = Student(cli, ready, "late")
+    ready.sh("rm -f /usr/bin/sg; useradd -m late")
+    late.sh("tmux new-session -d -s old")
+    ready.sh("usermod -aG docker late")
+    late.run("a", "--", *TRAINING)
+    wait_until(lambda: "began" in late.sh("tmux capture-pane -p -t =a:"), "the session")
+
+    late.sh("tmux kill-session -t =a")
+
+    assert late("logs", "a", "--follow", seconds=60).stdout == "began\nsaved\n"
+    assert late.job("a")["state"] == "stopped"
 
 
 def test_a_command_that_hangs_ends_at_its_deadline(ready, cli):
