@@ -28,7 +28,7 @@ test-faults: .venv/installed ## Break a set-up at every point, in every way.
 test-power: .venv/installed ## Cut a VM's power in the middle of dpkg.
 	MACHINES=bionic $(BIN)/pytest -v tests/vm/test_power_loss.py
 
-test-real: .venv/installed ## The real nvidia-smi, Docker 28, Rust coreutils and vendors' keys.
+test-real: .venv/installed ## The real nvidia-smi, Docker 28, Rust coreutils, GRUB and vendors' keys.
 	$(BIN)/pytest -q -s tests/real_parts
 
 # Not in need of the venv, since making that takes a network.

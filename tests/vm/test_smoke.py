@@ -26,6 +26,8 @@ def test_setup_reboots_converges_and_verifies(vm):
         vm.sh(damage)
     verify = vm.cli("verify", "--json", "--junit", CHECKOUT / "reports" / f"{vm.name}.xml")
     assert verify.checks["container.gpus"]["status"] == ("pass" if vm.has_gpu else "skip")
+    if vm.has_gpu:  # Only here are the disk's and the network card's modules real.
+        assert "virtio_net" in verify.checks["system.kernel"]["detail"]
 
     limits = "ulimit -l; cat /sys/fs/cgroup/pids.max || cat /sys/fs/cgroup/pids/pids.max"
     job = ("run", "--host", vm.name, "--image", IMAGE, "--gpu-count", int(vm.has_gpu), "--wait")
