@@ -10,6 +10,11 @@ _SHORTEST_SECRET = 8
 
 _URL_PASSWORD = re.compile(r"(://[^\s/:@\"']*:)[^\s\"]{1,500}(@)(?!sha256:)")
 _BARE_PASSWORD = re.compile(r"(?i)(proxy\"?\s*[=:]?\s*\"?[\w.%-]+:)(?!//)[^\s\"]{1,500}(@)")
+_LOGIN = re.compile(
+    r"((?<![\w./@:%-])[\w.%-]{1,100}:)(?!//|\d+,)[^\s\"]{1,500}(@)(?!sha256:)(?=[\w\[])"
+)
+_NGC_KEY = re.compile(r"(nvapi-)[\w-]{16,}()")
+_MAY_BE_SECRET = re.compile(r"[@?]|[A-Za-z0-9+]{20}|nvapi-|(?i:passw|secret|token)\w*\W+\w")
 _SECRET_FIELD = re.compile(
     r'(?i)("[\w.-]{0,60}(?:auth|token|password|secret|key)"\s*:\s*")(?:[^"\\]|\\.)+(")'
 )
@@ -40,9 +45,14 @@ def _in_base64(raw: bytes) -> list[str]:
 def redact(text: str) -> str:
     for spelling in _spellings:
         text = text.replace(spelling, MASK)
-    for pattern in (_URL_PASSWORD, _BARE_PASSWORD, _SECRET_FIELD):
+    for pattern in (_URL_PASSWORD, _BARE_PASSWORD, _LOGIN, _NGC_KEY, _SECRET_FIELD):
         text = pattern.sub(rf"\1{MASK}\2", text)
     return text
+
+
+def is_plain(rejected: str) -> bool:
+    """Whether an error may repeat a value. A malformed one has no shape that `redact` knows."""
+    return not _MAY_BE_SECRET.search(rejected)
 
 
 def presentable(text: str) -> str:

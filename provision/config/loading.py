@@ -13,6 +13,7 @@ from provision.config.playbook import Playbook
 from provision.config.text import read_settings
 from provision.config.validation import Table, checked, did_you_mean, fits, setting_types
 from provision.errors import BadInput
+from provision.redaction import is_plain
 
 DEFAULT = "default"
 SITE_FILE = "gpu-provision.toml"
@@ -61,7 +62,7 @@ def _from_file(path: Path) -> Table:
 def from_assignment(assignment: str) -> Table:
     key, equals, text = (part.strip() for part in assignment.partition("="))
     if not equals:
-        raise BadInput(f"--set takes key=value, not {assignment!r}")
+        raise BadInput("--set takes key=value" + f", not {assignment!r}" * is_plain(assignment))
     # The shell has eaten any quotes, so take the first reading that fits the key.
     readings: list[object] = [text]
     with suppress(toml.TOMLDecodeError, RecursionError):

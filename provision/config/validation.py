@@ -10,6 +10,7 @@ import msgspec
 
 from provision.config.playbook import Playbook, Section
 from provision.errors import BadInput
+from provision.redaction import MASK, is_plain
 
 Table = dict[str, Any]
 
@@ -67,7 +68,7 @@ def _unknown(key: str, value: object, origin: str) -> BadInput:
     # The right name in the wrong section is a likelier slip than a misspelling.
     namesakes = [known for known in setting_types() if known.endswith("." + key.split(".")[-1])]
     hint = did_you_mean(key, namesakes or setting_types(), cutoff=0)
-    return BadInput(f"{origin}: unknown key {key}.{hint}")
+    return BadInput(f"{origin}: unknown key {key if is_plain(key) else MASK}.{hint}")
 
 
 def _wrong(key: str, value: object, origin: str) -> BadInput:
@@ -77,6 +78,8 @@ def _wrong(key: str, value: object, origin: str) -> BadInput:
     if key == "format":
         return BadInput(f"{origin}: format is {_show(value)}, and this release reads format 1")
     choices = [str(choice) for choice in get_args(kind)] if get_origin(kind) is Literal else []
+    if key.endswith(("proxy", "url")):  # Any part of one can be a password or a token.
+        return BadInput(f"{origin}: {key} must be {_describe(kind)}")
     hint = did_you_mean(str(value), ["true", "false"] if kind is bool else choices)
     return BadInput(f"{origin}: {key} must be {_describe(kind)}, not {_show(value)}.{hint}")
 
@@ -94,4 +97,5 @@ def _describe(kind: Any) -> str:
 
 
 def _show(value: object) -> str:
-    return json.dumps(value, default=str)[:200]
+    text = json.dumps(value, default=str)
+    return text[:200] if is_plain(text) else "the value given, which may hold a secret"
