@@ -1,6 +1,7 @@
 """A throwaway copy of the host's apt sources and lists, in which repositories can be tried."""
 
 import base64
+import re
 import shlex
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 from provision.catalog.repositories import Repository
 from provision.errors import PUT_IT_RIGHT, Failed, ProvisionError, Refused
+from provision.facts.activity import APT_COPIES
 from provision.facts.files import APT_PROXY, SITE_CA
 from provision.facts.packages import PackageChange
 from provision.resolve import apt, keys
@@ -18,12 +20,22 @@ from provision.transport.connection import ROOT, Connection
 from provision.transport.process import Result
 
 # apt's hooks would write outside the copy: update stamps, command-not-found's database and more.
-_CREATE = r"""
-folder=$(mktemp -d /var/tmp/gpu-provision.XXXXXX)
+# The copy can hold a proxy's password, so the shell that makes it stays, to remove it when we are
+# gone. After a crash, the next run knows it by its lock being free.
+_CREATE = rf"""
+set -e
+exec 2>&1
+draft=$(mktemp -d /var/tmp/.gpu-provision.XXXXXX)
+folder={APT_COPIES}${{draft##*.}}
+trap 'rm -rf "$draft" "$folder"' EXIT
+trap exit HUP PIPE
+exec 7< "$draft"
+flock 7
+mv -T "$draft" "$folder"
 cd "$folder"
 chmod 755 .
 mkdir -p lists/partial cache/archives/partial log
-find /var/lib/apt/lists -maxdepth 1 -type f ! -name lock -exec cp -p -t lists {} +
+find /var/lib/apt/lists -maxdepth 1 -type f ! -name lock -exec cp -p -t lists {{}} +
 cat > apt.conf <<END
 Dir::State::Lists "$folder/lists";
 Dir::Cache "$folder/cache";
@@ -195,9 +207,16 @@ def simulate(connection: Connection, request: Sequence[str]) -> list[PackageChan
 
 @contextmanager
 def sandbox(connection: Connection, timeout: int) -> Iterator[Sandbox]:
-    folder = connection.require("copy apt's lists", _CREATE).strip()
-    try:
-        yield Sandbox(connection, folder, timeout)
-    finally:
-        with suppress(ProvisionError):  # With the link gone, /var/tmp's own cleaning must do.
-            connection.run(f"rm -rf {shlex.quote(folder)}", user=ROOT)
+    with connection.holding(_CREATE) as folder:
+        if not re.fullmatch(rf"{APT_COPIES}\w+", folder):
+            raise Failed(f"could not copy apt's lists: {folder or 'no answer'}")
+        try:
+            yield Sandbox(connection, folder, timeout)
+        finally:
+            with suppress(ProvisionError):  # With the link gone, the shell that made it does this.
+                remove_leftovers(connection, [folder])
+
+
+def remove_leftovers(connection: Connection, folders: Sequence[str]) -> None:
+    if folders:
+        connection.run(shlex.join(["rm", "-rf", *folders]), user=ROOT)
