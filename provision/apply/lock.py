@@ -5,6 +5,7 @@ import hashlib
 import os
 import shlex
 import socket
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from datetime import datetime, timezone
 from functools import cache
@@ -61,7 +62,7 @@ def fence() -> str:
 
 
 def lease() -> str:
-    """Keeps the lock through a reboot."""
+    """Keeps the lock through a reboot, or a new login."""
     return f"mkdir -p -m 700 {STATE_FOLDER}; printf '%s\\n' {_us()} > {REBOOT_LEASE}"
 
 
@@ -86,16 +87,25 @@ class HostLock:
         if holder:
             raise locked_by(holder)
 
+    def keep_through(self, reconnect: Callable[[], None]) -> None:
+        self._connection.require("keep the lock", lease())
+        reconnect()
+        self.take()
+
     def _try(self, displaced: Holder) -> Holder | None:
         # A dead run's shell may linger behind a broken link. It keeps its lock, on a file now gone.
         script = f"""
 exec 8>> {LOCK_FILE}.taking; flock 8
 displaced={shlex.quote(displaced.encoded)}
-rebooting=$({READ_LEASE})
-[ -z "$rebooting" -o "$rebooting" = "$displaced" ] || exec printf '%s\\n' "$rebooting"
+respect_lease() {{
+    away=$({READ_LEASE})
+    [ -z "$away" -o "$away" = "$displaced" ] || exec printf '%s\\n' "$away"
+}}
+respect_lease
 [ "$(cat {LOCK_FILE} 2>/dev/null)" != "$displaced" ] || rm {LOCK_FILE}
 exec 9>> {LOCK_FILE}
 flock --wait 1 9 || exec cat {LOCK_FILE}
+respect_lease  # Its holder may have stepped away while we waited.
 printf '%s\\n' {_us()} > {LOCK_FILE} || exit
 rm -f {REBOOT_LEASE}
 exec 8>&-
