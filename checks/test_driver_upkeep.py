@@ -19,8 +19,9 @@ def test_the_next_kernel_has_a_module(facts: Facts, scope: Scope, seen: Seen) ->
     """The kernel that boots next has a module, of the library's version."""
     kernel, library = facts.system.next_kernel, facts.driver.library
     module = facts.driver.on_disk.get(kernel)
-    if facts.system.next_kernel_is_guess and facts.driver.on_disk and module is None:
-        raise Unseen(f"kernel {kernel} has no NVIDIA module; only root can see if it boots next")
+    if facts.system.next_kernel_is_guess and facts.driver.on_disk:
+        has = "has the" if module else "has no"
+        raise Unseen(f"kernel {kernel} {has} NVIDIA module; only root can see if it boots next")
     # A signed module for a new kernel may exist only for a newer driver.
     fix = scope.setup_command + (" --reboot" if adoption.is_precompiled(facts) else "")
     if module is None:

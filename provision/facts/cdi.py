@@ -77,7 +77,7 @@ def parse(outputs: Outputs) -> Cdi:
     missing = {*re.findall(r"(?m)^missing (.*)", text)}
     majors = {path: int(n, 16) for n, path in re.findall(r"(?m)^node (\w+) (.*)", text)}
     specs = []
-    for content, path in re.findall(r"(?m)^spec (\S+) (.*)", text):
+    for content, path in re.findall(r"(?m)^spec (\S*) (.*)", text):
         try:
             document = msgspec.yaml.decode(base64.b64decode(content), type=_Document)
         except msgspec.DecodeError as error:
@@ -110,7 +110,8 @@ def subject(directories: str = "/etc/cdi /var/run/cdi") -> Subject[Cdi]:
         for directory in {directories}; do for spec in "$directory"/.* "$directory"/*; do
             case $spec in *.yaml | *.json) [ -f "$spec" ] ;; *) false ;; esac || continue
             [ -r "$spec" ] || {{ echo "unreadable $spec"; continue; }}
-            grep -qE "kind\"? *: *[\"']?{_KIND}" "$spec" || continue
+            grep -qE "kind\"? *: *[\"']?{_KIND}" "$spec" ||
+                {{ [ "${{spec%/nvidia.*}}" != "$spec" ] && ! grep -q kind "$spec"; }} || continue
             echo "spec $(base64 -w0 < "$spec") $spec"
             grep -oE "(hostPath|path)\"? *: *[\"']?/[^\"', }}]*" "$spec" | tr -d '\r' |
                 sed 's|^[^/]*||' | sort -u |

@@ -7,6 +7,7 @@ from provision.facts.driver import MODULE_NAMES
 from provision.facts.files import MODULE_OPTIONS
 from provision.facts.subject import Outputs, Subject
 
+MOVABLE = "memhp_default_state=online_movable"
 _PREFIX = "NVreg_"
 _REPORTED_AS = {"RmProfilingAdminOnly": "RestrictProfilingToAdminUsers"}
 
@@ -22,6 +23,7 @@ class Setting:
 class ModuleOptions:
     in_effect: dict[str, str] = field(default_factory=dict, repr=False)
     foreign: tuple[Setting, ...] = ()
+    menu_lacks_movable: bool = False  # GRUB's, of the option that a Grace GPU needs.
 
 
 def parse(outputs: Outputs) -> ModuleOptions:
@@ -32,9 +34,10 @@ def parse(outputs: Outputs) -> ModuleOptions:
         tuple(
             Setting(name, value, file)
             for file, _, line in lines
-            for name, value in re.findall(rf'({_PREFIX}\w+)="?([^\s"]*)', line)
+            for name, value in re.findall(rf'({_PREFIX}\w+)="?([^\s"\']*)', line)
             if file != MODULE_OPTIONS
         ),
+        outputs["menu"].status == 1,
     )
 
 
@@ -46,9 +49,15 @@ SUBJECT = Subject(
         # Not `modprobe -c`, which does not say where a line is. /etc hides a file of its name.
         "configured": rf"""
             ls /etc/modprobe.d/*.conf /run/modprobe.d/*.conf /lib/modprobe.d/*.conf 2>/dev/null |
-                sort -st/ -uk4 | xargs -rd '\n' grep -sHE '^\s*options\s+({_NAMES})\s'
+                sort -st/ -uk4 | while read -r file; do
+                    sed -e :a -e '/\\$/N; s/\\\n//; ta' "$file" 2>/dev/null |
+                        grep -H --label="$file" -E '^\s*options\s+({_NAMES})\s'
+                done
+            grep -sHE '^\s*GRUB_CMDLINE_LINUX' /etc/default/grub /etc/default/grub.d/*.cfg |
+                grep -E '\bnvidia[.]{_PREFIX}'
             grep -sHoE '\bnvidia[.]{_PREFIX}\S+' /proc/cmdline
             exit 0""",
+        "menu": f"grep -qs {MOVABLE} /boot/grub/grub.cfg",
     },
     parse,
 )

@@ -54,10 +54,14 @@ def test_module_options_take_effect_through_the_initramfs_and_a_reboot(ready, cl
 
 
 def test_someone_elses_value_for_an_option_is_named_and_left(ready, cli):
-    theirs = "options nvidia NVreg_RestrictProfilingToAdminUsers=1\n"
-    ready.path("/etc/modprobe.d/security.conf").write_text(theirs)
-    refused = cli("setup", "--host", ready.name, PROFILING, expect=2)
-    assert "/etc/modprobe.d/security.conf sets" in refused.stdout
+    option = "NVreg_RestrictProfilingToAdminUsers=1"
+    for file, theirs in {
+        "/etc/modprobe.d/security.conf": f"options nvidia \\\n  {option}\n",
+        "/etc/default/grub": f'GRUB_CMDLINE_LINUX="quiet nvidia.{option}"\n',
+    }.items():
+        ready.path(file).write_text(theirs)
+        assert f"{file} sets" in cli("setup", "--host", ready.name, PROFILING, expect=2).stdout
+        ready.path(file).unlink()
 
 
 @pytest.mark.full
@@ -74,14 +78,18 @@ def test_an_aws_g4dn_gets_proprietary_modules_without_gsp(boot, cli):
 @pytest.mark.full
 def test_a_gh200_gets_movable_memory_now_and_at_every_boot(boot, cli):
     host = boot(Profile(JAMMY, ("2342",)))
+    theirs = "echo GRUB_CMDLINE_LINUX=iommu=pt > /etc/default/grub.d/site.cfg"
+    host.sh(f"mkdir -p /etc/default/grub.d; {theirs}")
     cli("setup", "--host", host.name)
     host.reboot()
     cli("verify", "--quick")
 
     host.sh("rm /etc/default/grub.d/*; update-grub")
+    assert "update GRUB's menu" in cli("setup", "--host", host.name, "--dry-run").stdout
     host.reboot()
     first = cli("verify", "--quick", "--json", expect=1).host["checks"][0]
     assert first["cause"] == "gpu-memory-not-movable"
+    cli("setup", "--host", host.name, "--reboot")
 
 
 def test_cloud_init_is_waited_for_but_not_for_ever(ready, cli):

@@ -5,31 +5,41 @@ from collections.abc import Iterator
 from provision.facts import Facts
 from provision.facts.files import KERNEL_OPTIONS
 from provision.facts.hardware import MEMORY_ONLINING
+from provision.facts.module_options import MOVABLE
 from provision.steps.changes import Change, Note, RunBeforeApt, WriteBeforeApt
 from provision.steps.sources import HEADER
 
 _POLICY = "online_movable"
-_OPTION = f"memhp_default_state={_POLICY}"
 
 
 def needs_policy(facts: Facts) -> bool:
-    hardware = facts.hardware
-    is_grace = any(gpu.has_coherent_memory for gpu in hardware.gpus)
-    return is_grace and hardware.memory_onlining not in (_POLICY, "")
+    return _is_grace(facts) and facts.hardware.memory_onlining not in (_POLICY, "")
+
+
+def reason_to_reboot(facts: Facts) -> str | None:
+    """The policy applies to memory that comes online later, and the driver does not try again."""
+    if _is_grace(facts) and facts.driver.loaded and "No devices" in (facts.nvidia_smi.error or ""):
+        return "the driver did not start the Grace GPU, and tries only when it is loaded"
+    return None
+
+
+def _is_grace(facts: Facts) -> bool:
+    return any(gpu.has_coherent_memory for gpu in facts.hardware.gpus)
 
 
 def plan(facts: Facts) -> Iterator[Change | Note]:
     """Before apt, since the persistence daemon may start the GPU as soon as it is installed."""
-    if not needs_policy(facts):
+    if not (needs_policy(facts) or (_is_grace(facts) and facts.module_options.menu_lacks_movable)):
         return
     why = "the driver brings a Grace GPU's memory online only as movable"
     if "grub2-common" in facts.packages:
-        text = f'{HEADER}GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX {_OPTION}"\n'
+        text = f'{HEADER}GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX {MOVABLE}"\n'
         if (old := facts.files.get(KERNEL_OPTIONS)) != text:
             yield WriteBeforeApt(KERNEL_OPTIONS, text, old, why=why)
         update = (("update-grub",),)
         yield RunBeforeApt("update GRUB's menu", update, slow=True, undo=update, why=why)
     else:
-        yield Note(f"add {_OPTION} to the kernel's command line, or the GPU fails at the next boot")
-    now = (("sh", "-c", f"echo {_POLICY} > {MEMORY_ONLINING}"),)
-    yield RunBeforeApt("bring new memory online as movable", now, why=why)
+        yield Note(f"add {MOVABLE} to the kernel's command line, or the GPU fails at the next boot")
+    if needs_policy(facts):
+        now = (("sh", "-c", f"echo {_POLICY} > {MEMORY_ONLINING}"),)
+        yield RunBeforeApt("bring new memory online as movable", now, why=why)

@@ -1,5 +1,6 @@
 """Options of the nvidia module."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from provision.catalog.gpus import avoids_gsp
@@ -13,6 +14,7 @@ from provision.steps.driver import initramfs
 from provision.steps.sources import HEADER
 
 GSP = "NVreg_EnableGpuFirmware"
+_YES_OR_NO = ("yes", "no", "true", "false", "y", "n")
 
 
 def asked_for(playbook: Driver) -> dict[str, str]:
@@ -58,6 +60,16 @@ def conflict(facts: Facts, options: Mapping[str, str]) -> Refused | None:
     return None
 
 
+def require_valid(facts: Facts, playbook: Driver) -> None:
+    """The module does not load with a word in the place of a number."""
+    for name, _, value in (option.partition("=") for option in playbook.module_options):
+        if not _same(value, last := asked_for(playbook)[name]):
+            raise Refused(f"driver.module_options sets {name} twice, to {value} and to {last}")
+        takes_number = facts.module_options.in_effect.get(name, "").isdecimal()
+        if (takes_number and not _is_number(value)) or value.lower() in _YES_OR_NO:
+            raise Refused(f"driver.module_options: {name} takes a number, such as 0 or 1")
+
+
 def plan(facts: Facts, options: Mapping[str, str]) -> Iterator[Change | Note]:
     if refusal := conflict(facts, options):
         raise refusal
@@ -84,6 +96,10 @@ def _same(one: str, other: str) -> bool:
         return _number(one) == _number(other)
     except ValueError:
         return one == other
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?(0[xX][0-9a-fA-F]+|0[0-7]*|[1-9]\d*)", text))
 
 
 def _number(text: str) -> int:

@@ -30,10 +30,11 @@ def plan(
 
     if installing or facts.hardware.taken:
         yield from nouveau.plan(facts)
+    options.require_valid(facts, demand.wanted)
     wanted = options.wanted(facts, demand.wanted, module, installing)
     yield from options.plan(facts, wanted)
     yield from grace.plan(facts)
-    reboot = _reason_to_reboot(facts, module, for_running_kernel)
+    reboot = _reason_to_reboot(facts, module, for_running_kernel) or grace.reason_to_reboot(facts)
     if not reboot and (late := options.not_in_effect(facts, wanted)):
         reboot = f"the loaded module does not have {', '.join(late)}"
     start = bool(facts.hardware.cards) and not reboot

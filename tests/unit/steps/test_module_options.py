@@ -62,7 +62,7 @@ def test_values_are_compared_as_the_module_reports_them():
     loaded = 'DeviceFileMode: 438\nEnableMSI: 1\nMask: 4294967295\nRegistryDwords: "A=0x1;B=2"\n'
     configured = '/etc/modprobe.d/a.conf:options nvidia NVreg_RegistryDwords="C=1" other=1\n'
     parsed = module_options.parse(
-        {"loaded": Output(0, loaded), "configured": Output(0, configured)}
+        {"loaded": Output(0, loaded), "configured": Output(0, configured), "menu": Output(2, "")}
     )
     wanted = {
         "NVreg_DeviceFileMode": "0666",
@@ -86,3 +86,18 @@ def test_debians_names_for_the_module_get_the_options_too():
 
 def test_a_rollout_of_the_first_release_still_knows_its_hosts():
     assert likeness.kind(bare(), wishes().playbook) == "8b77570f01e0e460"
+
+
+@pytest.mark.parametrize(
+    ("asked", "complaint"),
+    [
+        ("NVreg_A=yes", "takes a number"),
+        ("NVreg_B=all", "a number"),
+        ("NVreg_A=0,NVreg_A=1", "twice"),
+    ],
+)
+def test_options_with_which_the_module_would_not_load_are_refused(asked, complaint):
+    listed = ", ".join(f'"{each}"' for each in asked.split(","))
+    facts = bare(module_options=ModuleOptions({"NVreg_B": "1"}))
+    with pytest.raises(Refused, match=complaint):
+        options.require_valid(facts, wishes(f"driver.module_options=[{listed}]").playbook.driver)
