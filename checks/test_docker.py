@@ -1,21 +1,24 @@
 import pytest
 
 from provision.catalog.images import CLONE3_DOCKER
+from provision.config.playbook import Playbook
 from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.files import DAEMON_JSON
 from provision.facts.services import DOCKER
-from provision.steps import daemon_json, placement
+from provision.steps import daemon_json, daemon_json_rules, placement
 from provision.verify.evidence import Scope
-from provision.verify.verdicts import Fail, Seen, Unknown, Unseen, Warn
+from provision.verify.verdicts import Fail, Seen, Skip, Unknown, Unseen, Warn
 
 _GB = 10**9
 _NO_ROOM, _LITTLE_ROOM, _FEW_INODES = 1 * _GB, 20 * _GB, 10_000  # NGC's images unpack to 20 GB.
 
 
 @pytest.mark.check("docker.daemon")
-def test_docker_is_running(facts: Facts, scope: Scope, seen: Seen) -> None:
+def test_docker_is_running(facts: Facts, playbook: Playbook, scope: Scope, seen: Seen) -> None:
     """dockerd runs. If it failed to start, its own last words name the cause."""
+    if playbook.docker.package == "none":
+        raise Skip('docker.package is "none"')
     if not facts.docker.installed:
         raise Fail("Docker is not installed", fix=scope.setup_command)
     if facts.docker.is_snap:
@@ -39,6 +42,7 @@ def test_docker_could_start_again(facts: Facts, seen: Seen) -> None:
         raise Unseen(f"only root can read {DAEMON_JSON}")
     try:
         daemon_json.require_no_clash(text, facts.services[DOCKER].command)
+        daemon_json_rules.require_valid(text, facts.upkeep.dockerd_objects)
     except Refused as fault:
         raise Warn(str(fault), cause=fault.cause, fix=fault.fix) from None
     seen("dockerd could start again" if text else f"there is no {DAEMON_JSON}")

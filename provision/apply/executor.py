@@ -4,9 +4,8 @@ from typing import Any
 
 from provision.apply import apt_scripts, lock, login, packages, reboot, scripts
 from provision.apply.tools import Tools, check
-from provision.facts import Facts
 from provision.facts.files import digest, encoded
-from provision.facts.journal import saved_name
+from provision.facts.journal import Journal, saved_name
 from provision.images.pulling import pull
 from provision.steps.changes import (
     Change,
@@ -40,6 +39,8 @@ class Executor:
             else:
                 for change in changes:
                     self._make(change)
+            if changes and phase in (Phase.PACKAGES, Phase.RESTARTS):
+                self._tools.prove(changes)
 
     def reboot(self, change: Reboot, boot_id: str) -> None:
         tools = self._tools
@@ -67,13 +68,12 @@ class Executor:
         pull(tools.connection, change.image, tools.playbook, self._observer.progress, user)
         self._observer.finished(change)
 
-    def end(self, facts: Facts) -> None:
+    def end(self, journal: Journal) -> None:
         """Close the run, and keep only the packages that `rollback` may still want."""
-        wanted = (
-            History(facts.journal).last_setup.packages if self._recorder.task == "setup" else []
-        )
-        kept = tuple(saved_name(each.name, each.old) for each in wanted if each.old)
-        spare = sorted(file for file in facts.journal.saved if not file.startswith(kept))
+        wanted = History(journal).worth_saving if self._recorder.task != "uninstall" else []
+        kept = tuple(saved_name(each.name, each.old or "") for each in wanted)
+        spare = sorted(file for file in journal.saved if not file.startswith(kept))
+        spare = [] if journal.damaged_lines else spare
         script = f"{self._recorder.end()} && {apt_scripts.discard(spare)}"
         check("close the journal", self._tools.run(script))
 

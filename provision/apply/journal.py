@@ -9,22 +9,21 @@ from typing import Any
 import msgspec
 
 from provision.apply.lock import ourselves
-from provision.facts import Facts
 from provision.facts.activity import STATE_FOLDER
 from provision.facts.journal import BACKUPS, FILE, FORMAT, Entry, Task
 from provision.redaction import redact
-from provision.steps.history import END, History
+from provision.steps.history import END
+
+_STARTED = f"{datetime.now(timezone.utc):%Y%m%dT%H%M%SZ}"
+THIS_RUN = f"{_STARTED}-{secrets.token_hex(2)}"  # The same on every host.
 
 
 @dataclass(frozen=True)
 class Recorder:
     task: Task
     run: str
-
-    @classmethod
-    def for_task(cls, task: Task, facts: Facts) -> "Recorder":
-        new = f"{datetime.now(timezone.utc):%Y%m%dT%H%M%SZ}-{secrets.token_hex(2)}"
-        return cls(task, History(facts.journal).open_run(task) or new)
+    wanted: str = ""
+    takes_back: tuple[str, ...] = ()
 
     def backup_of(self, path: str, digest: str) -> str:
         return f"{BACKUPS}/{self.run}{path}.{digest[:8]}"
@@ -46,6 +45,7 @@ exit $status
 
     def _writer(self, step: str, summary: str, **details: Any) -> str:
         by = f"{ourselves().person} (pid {ourselves().pid})"
+        details |= {"wanted": self.wanted, "takes_back": self.takes_back}
         entry = Entry(FORMAT, self.run, self.task, by, step, redact(summary), **details)
         fields = shlex.quote(msgspec.json.encode(entry).decode()[1:-1])
         # The first line ends one that a power loss has cut short.

@@ -35,6 +35,7 @@ class Tools:
     observer: Observer
     recorder: Recorder
     guard: Callable[[Sequence[Change]], None]  # Looks at the host afresh, and raises to object.
+    prove: Callable[[Sequence[Change]], None]  # Raises if these changes broke what worked.
 
     @property
     def timeouts(self) -> Timeouts:

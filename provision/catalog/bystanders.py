@@ -1,6 +1,7 @@
 """Daemons, monitoring agents and login screens, which are nobody's work."""
 
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cache
 
 from provision import catalog
@@ -12,6 +13,7 @@ _NAME_LENGTH = 15  # The kernel keeps no more of a program's name.
 class _Bystanders:
     programs: tuple[str, ...]
     images: tuple[str, ...]
+    units: tuple[str, ...]
     greeters: tuple[str, ...]
 
 
@@ -25,6 +27,12 @@ def is_program(name: str, owner: str) -> bool:
 
 def is_image(reference: str) -> bool:
     return reference.partition("@")[0].rpartition("/")[2].partition(":")[0] in _data().images
+
+
+def is_unit(name: str, owner: str) -> bool:
+    """One of a user's own systemd."""
+    is_listed = any(fnmatchcase(name.removesuffix(".service"), each) for each in _data().units)
+    return is_listed or owner in _data().greeters
 
 
 @cache

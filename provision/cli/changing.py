@@ -1,15 +1,17 @@
 """What every task that changes hosts does with its plans: show them, ask, and carry them out."""
 
+import re
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
 
-from provision.cli.options.hosts import ChangeOptions
+from provision.cli.options.hosts import ChangeOptions, RolloutOptions
 from provision.config.ranges import fold
-from provision.errors import State
+from provision.errors import BadInput, State
 from provision.fleet.host import Host
 from provision.fleet.parallel import Workers
 from provision.fleet.procedure import Procedure
+from provision.fleet.rollout import Pace
 from provision.steps.changes import Reboot
 from provision.steps.plan import Plan
 from provision.terminal import Terminal
@@ -17,6 +19,14 @@ from provision.terminal import Terminal
 
 def asks(options: ChangeOptions, terminal: Terminal) -> bool:
     return terminal.can_ask and not options.yes and not options.dry_run
+
+
+def pace(options: RolloutOptions, hosts: int) -> Pace:
+    found = re.fullmatch(r"([1-9]\d{0,5})|([1-9]\d?|100) ?%", options.batch or "100%")
+    if not found:
+        raise BadInput(f"--batch takes a number of hosts, or 1% to 100%, not {options.batch!r}")
+    batch = int(found[1]) if found[1] else max(1, hosts * int(found[2]) // 100)
+    return Pace(batch, options.max_failures or 0, canary=not options.no_canary)
 
 
 def plan_without_asking(procedure: Procedure, options: ChangeOptions) -> bool:

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,13 +26,62 @@ if TYPE_CHECKING:
 
 
 def for_setup(options: HostOptions) -> list[Target]:
-    """With the playbook that is named now, and the progress that an earlier run recorded."""
+    """With the playbook that is named now or else was before, and an earlier run's progress."""
     chosen = []
+    recalled: dict[str, list[str]] = {}
     for target in _named(options):
-        with suppress(BadInput):  # A new record is the cure for a damaged one.
-            target = target.carrying_on(targets.recall(target.name))
-        chosen.append(_with_flags(target, options))
+        record = _record_of(target.name)
+        if record and not (options.inventory or options.playbook):
+            target = _as_declared(record)
+            if source := target.inventory or (target.playbook != DEFAULT and target.playbook):
+                recalled.setdefault(source, []).append(target.name)
+        chosen.append(_with_flags(target.carrying_on(record), options))
+    for source, names in recalled.items():
+        _say(f"Taking {source} for {fold(names)}, as the last setup did; --playbook overrides")
     return chosen
+
+
+def no_longer_wanted(target: Target) -> list[str]:
+    """Notes on what the last setup was given, and this one is not."""
+    record = _record_of(target.name) or target
+    keys = {setting.partition("=")[0].strip() for setting in target.settings}
+    dropped = [each for each in record.settings if each.partition("=")[0].strip() not in keys]
+    flags = [word for setting in dropped for word in ("--set", setting)]
+    if record.playbook != DEFAULT and Path(record.playbook).name != Path(target.playbook).name:
+        flags = ["--playbook", record.playbook, *flags]
+    if record.inventory and not target.inventory:
+        flags = ["--inventory", record.inventory]
+    said = (
+        f"the last setup had {shlex.join(flags)}, which this one lacks, so that no longer applies"
+    )
+    return [said] * bool(flags)
+
+
+def _record_of(name: str) -> Target | None:
+    with suppress(BadInput):  # A new record is the cure for a damaged one.
+        return targets.recall(name)
+    return None
+
+
+def _as_declared(record: Target) -> Target:
+    """Without its --set flags: those may have asked for something once, such as an upgrade."""
+    if not record.inventory:
+        return Target(record.name, record.playbook)
+    try:
+        return replace(_inventory(record.inventory)[record.name], ssh_config=record.ssh_config)
+    except (BadInput, KeyError) as error:
+        problem = error if isinstance(error, BadInput) else "it is no longer in that file"
+        raise BadInput(
+            f"{record.name} was set up from {record.inventory}: {problem}",
+            fix="name its --inventory, or a --playbook to set it up without one",
+        ) from None
+
+
+@cache
+def _inventory(file: str) -> dict[str, Target]:
+    from provision.config.inventory import load_inventory
+
+    return {each.name: _from_inventory(each, file) for each in load_inventory(Path(file)).entries}
 
 
 def as_set_up(options: HostOptions) -> list[Target]:
@@ -44,6 +94,13 @@ def as_set_up(options: HostOptions) -> list[Target]:
             )
         chosen.append(_with_flags(target, options))
     return chosen
+
+
+def as_recorded(target: Target, options: HostOptions) -> Target:
+    record = targets.recall(target.name)
+    if not record:
+        return target
+    return _with_flags(replace(target, playbook=record.playbook, settings=record.settings), options)
 
 
 def named_or_known(options: HostOptions) -> list[Target]:
@@ -129,6 +186,9 @@ def command_for(invocation: Invocation, task: str, target: Target) -> str:
         words += ["--ssh-config", target.ssh_config]
     if task == "setup":
         words += ["--playbook", target.playbook] * (target.playbook != DEFAULT)
-        words += [word for setting in target.settings for word in ("--set", setting)]
+        # An upgrade of the whole system cannot be undone, so a fix never repeats an earlier one.
+        once = () if invocation.words[0] == "setup" else ("system.upgrade",)
+        settings = (each for each in target.settings if not each.strip().startswith(once))
+        words += [word for setting in settings for word in ("--set", setting)]
         words += ["--allow-no-gpu"] * target.allow_no_gpu
     return shlex.join(words)

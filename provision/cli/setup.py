@@ -1,7 +1,5 @@
 """`setup`: plan each host, ask once, change them in turn, and verify."""
 
-import math
-import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import date
@@ -9,21 +7,23 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from provision.apply.journal import THIS_RUN
 from provision.cli import changing, selection
 from provision.cli.command import Invocation
 from provision.cli.options.hosts import SetupOptions
 from provision.cli.session import Session
-from provision.config import targets
+from provision.config import missed, targets
+from provision.config.missed import Missed
 from provision.config.network import read_certificates
 from provision.config.secrets import NgcKey, ask_ngc_key, find_ngc_key
 from provision.config.targets import Target
-from provision.errors import BadInput
+from provision.errors import BadInput, RebootNeeded, State
 from provision.facts.subject import UnknownFact
 from provision.fleet.host import Host
 from provision.fleet.rolling import Rolling
-from provision.fleet.rollout import Pace, Rollout
+from provision.fleet.rollout import Rollout
 from provision.fleet.setup import Setup
-from provision.steps import likeness
+from provision.steps import attempts, likeness
 from provision.steps.deferral import Consent
 from provision.steps.wishes import Wishes
 from provision.terminal import Terminal
@@ -32,8 +32,10 @@ from provision.terminal import Terminal
 def run(options: SetupOptions, invocation: Invocation) -> int:
     terminal = Terminal(stdin_is_data=options.key_stdin)
     chosen = [replace(t, allow_no_gpu=options.allow_no_gpu) for t in selection.for_setup(options)]
-    pace = _pace(options, len(chosen))
+    pace = changing.pace(options, len(chosen))
     session = Session(chosen, options, invocation, terminal)
+    for host in session.hosts:
+        host.note(*selection.no_longer_wanted(host.target))
     key = find_ngc_key(options.key_stdin, terminal)
     ca_files = {host.playbook.network.ca_file for host in session.hosts} - {""}
     certificates = {file: read_certificates(file) for file in ca_files}
@@ -46,6 +48,8 @@ def run(options: SetupOptions, invocation: Invocation) -> int:
         return Setup(host, Consent(options.reboot, options.interrupt_jobs, command))
 
     def wish(host: Host, setup: Setup, key: NgcKey | None) -> Setup:
+        if setup.facts.hardware.cards:  # Or `verify` would not miss them.
+            host.target = replace(host.target, allow_no_gpu=False)
         kind = likeness.kind(setup.facts, host.playbook)
         like = likeness.recalled(kind, host.target, records, today)
         trusted = certificates.get(host.playbook.network.ca_file, "")
@@ -74,7 +78,10 @@ def run(options: SetupOptions, invocation: Invocation) -> int:
         session.workers.finish(agreed, lambda host: rolling.bring(host, setups[host]))
 
     work = after_asking if asks else partial(session.workers.finish, hosts, without_asking)
-    return session.run(work).exit_code
+    report = session.run(work)
+    for host in () if options.dry_run else hosts:
+        _record_missed(host, report.interrupted)
+    return report.exit_code
 
 
 def _verification(options: SetupOptions, invocation: Invocation) -> Callable[[Host], bool]:
@@ -85,17 +92,20 @@ def _verification(options: SetupOptions, invocation: Invocation) -> Callable[[Ho
 
     def verify(host: Host) -> bool:
         command = partial(selection.command_for, invocation, target=host.target)
-        return verifier.verify(host, Scope(False, options.allow_no_gpu, command))
+        return verifier.verify(host, Scope(False, host.target.allow_no_gpu, command))
 
     return verify
 
 
-def _pace(options: SetupOptions, hosts: int) -> Pace:
-    found = re.fullmatch(r"([1-9]\d{0,5})|([1-9]\d?|100) ?%", options.batch or "100%")
-    if not found:
-        raise BadInput(f"--batch takes a number of hosts, or 1% to 100%, not {options.batch!r}")
-    batch = int(found[1]) if found[1] else max(1, math.floor(hosts * int(found[2]) / 100))
-    return Pace(batch, options.max_failures or 0, canary=not options.no_canary)
+def _record_missed(host: Host, was_interrupted: bool) -> None:
+    report = host.report
+    with suppress(OSError):  # Then the host could not be recorded either, which has been said.
+        # Waiting for a reboot is still the run that made the change.
+        if report.changes or type(report.error) is RebootNeeded:
+            missed.forget(host.name)
+        elif report.error or (was_interrupted and report.state is State.NOT_ATTEMPTED):
+            was_tried = report.state is not State.NOT_ATTEMPTED
+            missed.remember(host.name, Missed(THIS_RUN, attempts.wanted(host.playbook), was_tried))
 
 
 def _records() -> list[Target]:

@@ -34,7 +34,8 @@ def run(options: VerifyOptions, invocation: Invocation) -> int:
     verifier = Verifier(site_checks)
 
     def verify(host: Host) -> None:
-        allow_no_gpu = options.allow_no_gpu or host.target.allow_no_gpu
+        had_none = host.target.allow_no_gpu and not host.playbook.verify.gpus
+        allow_no_gpu = options.allow_no_gpu or had_none
         command = partial(selection.command_for, invocation, target=host.target)
         verifier.verify(host, Scope(options.quick, allow_no_gpu, command))
 

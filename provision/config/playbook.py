@@ -74,6 +74,7 @@ class Docker(Section, frozen=True):
     storage: Folder
     bridge_address: Bridge
     address_pools: tuple[Pool, ...]
+    package: Literal["auto", "docker-ce", "docker.io", "none"]
 
 
 class Toolkit(Section, frozen=True):

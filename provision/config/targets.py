@@ -1,22 +1,21 @@
 """Which hosts a task is for, and what `setup` remembers of them under .gpu-provision/."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Literal
-from urllib.parse import quote
 
 import msgspec
 from msgspec.structs import replace
 
+from provision.config import records
 from provision.config.loading import DEFAULT, locate, shipped_names
-from provision.config.text import read_text
 from provision.errors import BadInput
 from provision.redaction import redact
 
 RECORDS = Path(".gpu-provision/hosts")
+_MOST_RUNS = 100
 
 
 class Wanted(msgspec.Struct, frozen=True):
@@ -41,7 +40,8 @@ class Target(msgspec.Struct, frozen=True):
     settings: tuple[str, ...] = ()
     ssh_config: str | None = None
     allow_no_gpu: bool = False
-    earlier: Wanted | None = None  # What `rollback` returns the host to.
+    before: dict[str, Wanted] = {}  # By run: what a `rollback` of it returns the host to.
+    earlier: Wanted | None = None  # The same, for the last run of release 0.1.0.
     address: str | None = None  # These four come from an inventory.
     ssh_options: tuple[str, ...] = ()
     inventory: str | None = None
@@ -60,7 +60,7 @@ class Target(msgspec.Struct, frozen=True):
         return replace(self, **{name: getattr(record or self, name) for name in progress})
 
 
-def remember(target: Target, changes_host: bool = False) -> None:
+def remember(target: Target, changed_by: str | None = None) -> None:
     """Store a host, in a way that still works from another shell, and without secrets."""
     is_shipped = target.playbook in shipped_names()
     options = " ".join(target.ssh_options)
@@ -75,18 +75,25 @@ def remember(target: Target, changes_host: bool = False) -> None:
     old = Target(target.name)
     with suppress(BadInput):  # A new record is the cure for a damaged one.
         old = recall(target.name) or old
-    is_new_wish = changes_host and old.wanted != record.wanted
-    record = replace(record, earlier=old.wanted if is_new_wish else old.earlier)
+    before = {changed_by: old.wanted} | old.before if changed_by else old.before
+    record = replace(record, before=dict(sorted(before.items())[-_MOST_RUNS:]), earlier=old.earlier)
     if record != old or not _file(target.name).exists():
-        _write(record)
+        records.write(_file(target.name), record)
 
 
-def roll_back(name: str) -> None:
-    """What was taken back is no longer an example to other hosts."""
+def roll_back(name: str, to: str) -> None:
+    """To the settings before that run. What was taken back is no example to other hosts."""
     if record := recall(name):
-        wanted = record.earlier or record.wanted
-        record = replace(record, playbook=wanted.playbook, settings=wanted.settings, earlier=None)
-        _write(replace(record, is_unproven_canary=False, proven=None))
+        later = (record.before[run] for run in sorted(record.before) if run > to)
+        wanted = record.before.get(to) or record.earlier or next(later, record.wanted)
+        record = replace(
+            record,
+            playbook=wanted.playbook,
+            settings=wanted.settings,
+            before={run: each for run, each in record.before.items() if run < to},
+            earlier=record.earlier if to in record.before else None,
+        )
+        records.write(_file(name), replace(record, is_unproven_canary=False, proven=None))
 
 
 def forget(name: str) -> None:
@@ -94,29 +101,12 @@ def forget(name: str) -> None:
 
 
 def recall(name: str) -> Target | None:
-    return _read(_file(name)) if _file(name).exists() else None
+    return records.read(_file(name), Target) if _file(name).exists() else None
 
 
 def remembered() -> list[Target]:
-    return [_read(path) for path in sorted(RECORDS.glob("*.json"))]
+    return [records.read(path, Target) for path in sorted(RECORDS.glob("*.json"))]
 
 
 def _file(name: str) -> Path:
-    return RECORDS / f"{quote(name, safe='@')}.json"
-
-
-def _write(record: Target) -> None:
-    RECORDS.mkdir(parents=True, exist_ok=True)
-    draft = _file(record.name).with_suffix(f".{os.getpid()}")
-    draft.write_bytes(msgspec.json.format(msgspec.json.encode(record)) + b"\n")
-    draft.replace(_file(record.name))
-
-
-def _read(path: Path) -> Target:
-    try:
-        return msgspec.json.decode(read_text(path), type=Target)
-    except msgspec.DecodeError as error:
-        raise BadInput(
-            f"{path} is damaged, or comes from a later release: {error}",
-            fix="remove that file and run setup on the host again",
-        ) from None
+    return records.file(RECORDS, name)

@@ -12,6 +12,7 @@ from provision.facts import (
     client,
     clues,
     containers,
+    daemons,
     dependencies,
     disks,
     docker,
@@ -25,6 +26,7 @@ from provision.facts import (
     kernel_modules,
     load,
     module_options,
+    neighbours,
     network,
     ngc,
     nvidia_smi,
@@ -37,6 +39,7 @@ from provision.facts import (
     services,
     sessions,
     system,
+    traffic,
     upkeep,
 )
 from provision.facts.containers import Container
@@ -49,6 +52,7 @@ class Facts:
 
     accounts = accounts.SUBJECT
     activity = activity.SUBJECT
+    apt_check = daemons.APT_CHECK
     banner = banner.SUBJECT
     boot = boot.SUBJECT
     cdi = cdi.SUBJECT
@@ -56,6 +60,7 @@ class Facts:
     clues = clues.SUBJECT
     computing = occupancy.COMPUTING
     containers = containers.SUBJECT
+    daemons = daemons.SUBJECT
     dependencies = dependencies.SUBJECT
     disks = disks.SUBJECT
     docker = docker.SUBJECT
@@ -70,6 +75,7 @@ class Facts:
     links = nvlink.LINKS
     load = load.SUBJECT
     module_options = module_options.SUBJECT
+    neighbours = neighbours.SUBJECT
     network = network.SUBJECT
     ngc = ngc.SUBJECT
     nvidia_smi = nvidia_smi.SUBJECT
@@ -83,6 +89,7 @@ class Facts:
     sessions = sessions.SUBJECT
     system = system.SUBJECT
     topology = nvlink.TOPOLOGY
+    traffic = traffic.SUBJECT
     upkeep = upkeep.SUBJECT
 
     def __init__(self, **by_subject: object) -> None:

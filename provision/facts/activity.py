@@ -11,6 +11,7 @@ LOCK_FILE = "/run/gpu-provision.lock"
 REBOOT_LEASE = f"{STATE_FOLDER}/rebooting"
 JOB_FOLDER = f"{STATE_FOLDER}/job"
 JOB_UNIT = "gpu-provision-job.service"
+APT_COPIES = "/var/tmp/gpu-provision."  # How the name of each throwaway copy of apt begins.
 _LEASE_SECONDS = 600
 _SINCE_BOOT = """$(($(cut -d. -f1 /proc/uptime) -
     $(systemctl show --property=UserspaceTimestampMonotonic --value) / 1000000))"""
@@ -57,6 +58,7 @@ class Activity:
     job_holder: Holder | None = None  # Who started the job that is running.
     apt_holder: str = ""
     cloud_init_seconds: int | None = None  # Since the boot, while it is still running.
+    leftovers: tuple[str, ...] = ()  # Copies of apt whose runs are gone.
 
 
 def parse_holder(text: str) -> Holder | None:
@@ -72,6 +74,7 @@ def parse(outputs: Outputs) -> Activity:
         parse_holder(outputs["job"].checked()),
         outputs["apt"].checked().strip(),
         int(seconds) if (seconds := outputs["cloud_init"].checked().strip()) else None,
+        tuple(outputs["leftovers"].checked().split()),
     )
 
 
@@ -85,6 +88,11 @@ SUBJECT = Subject(
         "job": f"! systemctl is-active --quiet {JOB_UNIT} || cat {JOB_FOLDER}/holder",
         "apt": APT_HOLDER,
         "cloud_init": f"! {CLOUD_INIT_IS_RUNNING} || echo {_SINCE_BOOT}",
+        "leftovers": f"""
+            for copy in {APT_COPIES}{"[[:alnum:]]" * 6}; do
+                [ -d $copy -a -O $copy -a ! -L $copy ] || continue
+                ! (flock --shared --nonblock 7) 2>/dev/null 7< $copy || echo $copy
+            done""",
     },
     parse,
     goes_first=True,  # A job that has ended by then cannot leave the rest half read.

@@ -20,6 +20,8 @@ class Container:
     image: str = ""
     has_gpus: bool = False
     loses_gpus_on_reload: bool = False
+    started: str = ""
+    can_start_again: bool = True  # Not after --rm. A paused one would come back running.
 
     def __str__(self) -> str:
         return f"container {self.name} ({self.owner})"
@@ -55,6 +57,8 @@ def _container(fields: dict[str, Any], runs_as: str, spec: str, under_systemd: b
         has_gpus=has_gpus,
         # The hook grants the devices behind systemd's back, so a reload takes them away.
         loses_gpus_on_reload=under_systemd and by_hook and not (is_listed or host["Privileged"]),
+        started=fields.get("started", ""),
+        can_start_again=not (host.get("AutoRemove") or fields.get("paused")),
     )
 
 
@@ -72,6 +76,7 @@ def _owner(fields: dict[str, Any], runs_as: str) -> str:
 _FIELDS = (
     '{{.State.Pid}} {{.Id}} {"id": {{json .Id}}, "name": {{json .Name}},'
     ' "image": {{json .Config.Image}}, "user": {{json .Config.User}},'
+    ' "started": {{json .State.StartedAt}}, "paused": {{json .State.Paused}},'
     ' "host": {{json .HostConfig}}, "mounts": {{json .Mounts}},'
     ' "visible": "{{range .Config.Env}}{{$pair := split . "="}}'
     '{{if and (eq (index $pair 0) "NVIDIA_VISIBLE_DEVICES") (gt (len $pair) 1)}}'

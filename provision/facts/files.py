@@ -13,7 +13,7 @@ from provision.facts.subject import Outputs, Subject
 DAEMON_JSON = "/etc/docker/daemon.json"
 NOUVEAU_BLACKLIST = "/etc/modprobe.d/gpu-provision-nouveau.conf"
 MODULE_OPTIONS = "/etc/modprobe.d/gpu-provision-nvidia.conf"
-KERNEL_OPTIONS = "/etc/default/grub.d/gpu-provision.cfg"
+KERNEL_OPTIONS = "/etc/default/grub.d/zz-gpu-provision.cfg"  # The last one wins.
 PERSISTENCE_OVERRIDE = "/etc/systemd/system/nvidia-persistenced.service.d/gpu-provision.conf"
 CDI_OVERRIDE = "/etc/systemd/system/nvidia-cdi-refresh.service.d/gpu-provision.conf"
 FABRIC_MODULES = "/etc/modules-load.d/gpu-provision-fabric.conf"
@@ -21,6 +21,7 @@ APT_PROXY = "/etc/apt/apt.conf.d/99gpu-provision-proxy"
 APT_PROXY_LOGIN = "/etc/apt/auth.conf.d/gpu-provision-proxy.conf"
 DOCKER_PROXY = "/etc/docker/gpu-provision-proxy.env"
 DOCKER_PROXY_UNIT = "/etc/systemd/system/docker.service.d/gpu-provision-proxy.conf"
+DOCKER_BRIDGES = "/etc/systemd/system/docker.service.d/gpu-provision-bridges.conf"
 SITE_CA = "/usr/local/share/ca-certificates/gpu-provision.crt"
 UPDATE_RULES = "/etc/apt/apt.conf.d/52gpu-provision-driver"
 CONTAINERD_CONFIG = "/etc/containerd/config.toml"
@@ -43,6 +44,7 @@ _WANTED = (
     APT_PROXY_LOGIN,
     DOCKER_PROXY,
     DOCKER_PROXY_UNIT,
+    DOCKER_BRIDGES,
     SITE_CA,
     UPDATE_RULES,
     CONTAINERD_CONFIG,

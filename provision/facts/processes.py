@@ -68,20 +68,20 @@ HOLDERS = r"""
     ls -ln --quoting-style=literal /proc/[0-9]*/fd 2>/dev/null | awk -F ' -> ' '
         /^.proc/ { split($0, path, "/") }
         $2 ~ /^.dev.nvidia/ { print path[3], $2 }' | sort -u"""
-_SEEING_ALL = f"""
+SEEING_ALL = f"""
     set -e; [ -d /proc/1/fd ]; ls /proc/1/fd >/dev/null; command -v awk >/dev/null; set +e
     {DESCRIBE}"""
 SUBJECT = Subject(
     "processes",
     {
-        "gpus": f"""{_SEEING_ALL}
+        "gpus": f"""{SEEING_ALL}
             {HOLDERS} | cut -d' ' -f1 | sort -nu | while read -r pid; do describe $pid; done""",
-        "contained": f"""{_SEEING_ALL}
+        "contained": f"""{SEEING_ALL}
             cd /proc
             grep -sHoE -m1 '{_CONTAINER}|:/{_LXC}' [0-9]*/cgroup | sort -n | sort -su -t: -k2 |
                 cut -d/ -f1 | while read -r pid; do describe $pid; done""",
         # slurmstepd names its job in its title, and its children belong to the job's owner.
-        "slurm": f"""{_SEEING_ALL}
+        "slurm": f"""{SEEING_ALL}
             cd /proc
             for step in $(grep -slx slurmstepd [0-9]*/comm | cut -d/ -f1); do
                 title=$(tr '\\0' ' ' 2>/dev/null < $step/cmdline) || continue

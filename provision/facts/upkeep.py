@@ -5,17 +5,27 @@ from dataclasses import dataclass, field
 from provision.facts.files import DAEMON_JSON
 from provision.facts.subject import Outputs, Subject
 
+# Prints nothing for a good file, and nothing where dockerd is too old to be asked.
+VALIDATE = """
+validate() {
+    command -v dockerd >/dev/null && [ -r "$1" ] || return 0
+    said=$(dockerd --validate --config-file "$1" 2>&1) && return
+    printf '%s\\n' "$said" | grep -q 'unknown flag' ||
+        printf '%s\\n' "$said" | tail -n 1 | sed "s|^.*with file $1: ||"
+}"""
+
 
 @dataclass(frozen=True)
 class Upkeep:
     apt_errors: tuple[str, ...] = ()
     daemon_json: str | None = field(default="", repr=False)  # None if we may not read it.
+    dockerd_objects: str = ""  # To that file.
 
 
 def parse(outputs: Outputs) -> Upkeep:
     said, config = outputs["sources"].text.splitlines(), outputs["daemon"]
     errors = tuple(dict.fromkeys(line for line in said if line.startswith("E: ")))
-    return Upkeep(errors, config.text if config.ok else None)
+    return Upkeep(errors, config.text if config.ok else None, outputs["validation"].text)
 
 
 SUBJECT = Subject(
@@ -24,6 +34,7 @@ SUBJECT = Subject(
         # This reads the sources, and neither the network nor the package lists.
         "sources": "apt-get indextargets --no-release-info >/dev/null",
         "daemon": f"[ ! -e {DAEMON_JSON} ] || cat {DAEMON_JSON}",
+        "validation": f"{VALIDATE}\nvalidate {DAEMON_JSON}",
     },
     parse,
 )

@@ -1,7 +1,7 @@
 """What `setup`, `rollback` and `uninstall` share: look, plan, and change under the host's lock."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from provision.apply import lock, packages
@@ -14,18 +14,23 @@ from provision.facts.activity import CLOUD_INIT_IS_RUNNING
 from provision.facts.gather import gather
 from provision.facts.journal import Task
 from provision.fleet.host import Host
+from provision.fleet.proof import Proof, describe
+from provision.resolve import validation
+from provision.resolve.sandbox import remove_leftovers
 from provision.steps import deferral, dpkg, guard, reboot
-from provision.steps.changes import Change, Reboot
+from provision.steps.changes import Change, Phase, Reboot
 from provision.steps.deferral import Consent, Obstacle
 from provision.steps.history import History
 from provision.steps.plan import Plan
 from provision.transport.connection import ROOT
 
+Prove = Callable[[Sequence[Change]], None]
+
 
 class Procedure(ABC):
     task: Task
     facts: Facts
-    plan: Plan
+    plan = Plan()
 
     def __init__(self, host: Host, consent: Consent) -> None:
         self._host = host
@@ -33,7 +38,10 @@ class Procedure(ABC):
         if consent.reboot and not host.connection.survives_reboot:
             self.consent = replace(consent, reboot=False, reboots_by_hand=True)
         self._lock = lock.HostLock(host.connection)
+        self._proof: Proof | None = None
+        self._earlier_entries = 0  # In the journal, when the proof began.
         self._read()
+        remove_leftovers(host.connection, self.facts.activity.leftovers)
 
     @abstractmethod
     def _gather(self) -> Facts: ...
@@ -45,8 +53,12 @@ class Procedure(ABC):
     def _change(self) -> None:
         """Carry out the plan. The lock is held."""
 
+    @abstractmethod
+    def _recorder(self) -> Recorder: ...
+
     def decide(self) -> Plan:
         self.plan = dpkg.plan(self.facts) or self._make_plan()
+        validation.require_docker_could_start(self._host.connection, self.facts, self.plan)
         self._host.report.pending = list(self.plan.changes)
         self._host.note(*self.plan.notes)
         for change in self.plan.changes:
@@ -141,8 +153,33 @@ class Procedure(ABC):
         self.decide()
 
     def _apply(self, plan: Plan) -> None:
-        Executor(self._tools()).apply(plan)
+        """Raises `Harm` as soon as a change has broken what worked."""
+        if any(change.phase in (Phase.PACKAGES, Phase.RESTARTS) for change in plan.changes):
+            self._note_what_works().expect(plan)
+        self._apply_unproven(plan, prove=self._proof.check if self._proof else None)
+
+    def _apply_unproven(self, plan: Plan, prove: Prove | None = None) -> None:
+        Executor(self._tools(prove)).apply(plan)
         self._host.report.packages += plan.transaction
+
+    def _note_what_works(self) -> Proof:
+        if not self._proof:
+            self._proof, self._earlier_entries = Proof(self._host), len(self.facts.journal.entries)
+        return self._proof
+
+    def _start_monitors(self) -> None:
+        if self._proof:
+            self._apply_unproven(self._proof.stopped_monitors())
+
+    def _restore(self, proof: Proof) -> str:
+        """Start again what has stopped, and say what still does not work."""
+        if lost := proof.lost():
+            try:
+                self._apply_unproven(proof.restoring(lost))
+            except Failed as failure:
+                self._host.note(str(failure))
+            lost = proof.lost()
+        return describe(lost)
 
     def _reboot(self, change: Reboot) -> None:
         if not self.consent.reboot:
@@ -150,17 +187,21 @@ class Procedure(ABC):
             by_hand = not self._host.connection.survives_reboot
             fix = f"sudo reboot, and then: {command}" if by_hand else f"{command} --reboot"
             raise RebootNeeded(f"a reboot is needed: {change.why}", fix=fix)
+        proof = self._note_what_works()
         Executor(self._tools()).reboot(change, self.facts.system.boot_id)
         self._lock.take()
+        proof.after_reboot()
 
-    def _end(self) -> None:
+    def _end(self, takes_itself_back: bool = False) -> None:
         self.facts |= gather(self._host.connection, self._host.playbook, ["journal"])
-        if History(self.facts.journal).open_run(self.task):
-            Executor(self._tools()).end(self.facts)
+        if run := History(self.facts.journal).open_run(self.task):
+            recorder = Recorder(self.task, run.id, takes_back=(run.id,) * takes_itself_back)
+            Executor(replace(self._tools(), recorder=recorder)).end(self.facts.journal)
 
-    def _tools(self) -> Tools:
-        host, recorder = self._host, Recorder.for_task(self.task, self.facts)
-        return Tools(host.connection, host.playbook, host, recorder, self._guard)
+    def _tools(self, prove: Prove | None = None) -> Tools:
+        host, recorder = self._host, self._recorder()
+        prove = prove or (lambda _: None)
+        return Tools(host.connection, host.playbook, host, recorder, self._guard, prove)
 
     def _guard(self, changes: Sequence[Change]) -> None:
         if disturbing := [change for change in changes if change.disturbs]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
+from provision.apply.journal import THIS_RUN
 from provision.config import targets
 from provision.config.targets import Proven
 from provision.errors import Busy, Locked, RebootNeeded, RebootNotAllowed
@@ -94,6 +95,6 @@ def _proven(host: Host, setup: Setup, kind: str) -> Proven | None:
 def _record(host: Host, changes_host: bool = False, **progress: object) -> None:
     host.target = structs.replace(host.target, **progress)
     try:
-        targets.remember(host.target, changes_host)
+        targets.remember(host.target, THIS_RUN if changes_host else None)
     except OSError as error:
         host.note(f"`verify` will need --host, since this host could not be recorded: {error}")

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import date
 
 from provision.apply.executor import Executor
+from provision.apply.journal import THIS_RUN, Recorder
 from provision.errors import Failed, ProvisionError, TimedOut
 from provision.facts import Facts, images
 from provision.facts.gather import gather
 from provision.fleet.host import Host
-from provision.fleet.procedure import Procedure
+from provision.fleet.proof import Harm
 from provision.fleet.pull import warn_of_misfits
+from provision.fleet.recovery import Recovering
 from provision.resolve.drivers import NoDriver
 from provision.resolve.resolver import exact, make_plan
 from provision.resolve.sandbox import Unsatisfiable
+from provision.steps import attempts
 from provision.steps.changes import Change, JoinGroup, Login, Phase, Pull, Reboot
 from provision.steps.deferral import Consent, Obstacle
 from provision.steps.driver.dkms import BUILD_FAILED
@@ -29,12 +33,13 @@ _SUBJECTS = (
 _MOST_FAILED_BUILDS = 3  # Each takes minutes, and after that the fault is hardly the driver's.
 
 
-class Setup(Procedure):
+class Setup(Recovering):
     task = "setup"
     wishes: Wishes
 
     def __init__(self, host: Host, consent: Consent) -> None:
         self._obstacles: list[Obstacle] = []
+        self.wanted = attempts.wanted(host.playbook)
         super().__init__(host, consent)
 
     def _gather(self) -> Facts:
@@ -42,7 +47,15 @@ class Setup(Procedure):
         wanted = [images.named(playbook.ngc.images)] if playbook.ngc.images else []
         return gather(self._host.connection, playbook, [*_SUBJECTS, *wanted])
 
+    def _recorder(self) -> Recorder:
+        run, boot_id = History(self.facts.journal).open_run(self.task), self.facts.system.boot_id
+        if run and attempts.carries_on(run, self.plan, self.wanted, boot_id, date.today()):
+            return Recorder(self.task, run.id, run.wanted or self.wanted)
+        return Recorder(self.task, THIS_RUN, self.wanted)
+
     def _make_plan(self) -> Plan:
+        if damage := self.facts.journal.damage:
+            self._host.note(f"{damage}; {damage.fix}")
         held = {obstacle.step for obstacle in self._obstacles}
         return make_plan(self._host.connection, self.facts, self.wishes, held, self._host.progress)
 
@@ -50,8 +63,8 @@ class Setup(Procedure):
         whole, report = self.plan, self._host.report
         self._make_changes()
         if self.plan.only(Reboot) and self.consent.reboot:
-            self._reboot(self.plan.only(Reboot)[0])
-            self._decide_again()
+            self._reboot_or_go_back(self.plan.only(Reboot)[0])
+            self._attempt(self._decide_again)
             self._make_changes()
             if again := self.plan.only(Reboot):
                 raise Failed(f"the reboot did not help: {again[0].why}", fix=self._read_the_log)
@@ -83,6 +96,9 @@ class Setup(Procedure):
             self._apply(self.plan)
             made |= {change.summary for change in changes}
             self._decide_again()
+        self._start_monitors()
+        if self._proof and not self.plan.only(Reboot):  # Until then, no CDI spec is written.
+            self._proof.finish()
 
     def _harmless_changes(self) -> list[Change]:
         while obstacle := self.obstacle():
@@ -106,32 +122,17 @@ class Setup(Procedure):
             try:
                 self._read_for_recovery()
                 version = self._remove_first_driver(failure)
-                if not (version or self._recover()):
-                    raise
+                outcome = "" if version else self._recover(failure)
             except ProvisionError as second:
-                if second is failure:
-                    raise
                 raise _with(failure, f"putting it back failed too: {second}") from None
             if not version:
-                raise _with(failure, "the host was put back as it was, and not rebooted") from None
+                raise _with(failure, outcome) from None
             self._plan_without(version, failure)
             return False
 
-    def _read_for_recovery(self) -> None:
-        host = self._host
-        self._read()
-        self.facts |= gather(host.connection, host.playbook, recovery.subjects(self.facts))
-
-    def _recover(self) -> bool:
-        plan = exact(self._host.connection, recovery.plan(self.facts))
-        if plan.changes:
-            self._apply(plan)
-            self._end()
-        return bool(plan.changes)
-
     def _remove_first_driver(self, failure: Failed) -> str | None:
         """Its version, if the failure was that its module does not build."""
-        version = recovery.failed_first_driver(self.facts)
+        version = None if isinstance(failure, Harm) else recovery.failed_first_driver(self.facts)
         # DKMS may skip a build in silence. dpkg then finishes, and the module does not load.
         was_skipped = not (
             self.facts.packages.was_interrupted or isinstance(failure, Unsatisfiable)
@@ -139,7 +140,7 @@ class Setup(Procedure):
         if not version or not (failure.cause == BUILD_FAILED or was_skipped):
             return None
         plan = recovery.without_first_driver(self.facts, version)
-        self._apply(exact(self._host.connection, plan))
+        self._apply_unproven(exact(self._host.connection, plan))
         return version
 
     def _plan_without(self, version: str, failure: Failed) -> None:
@@ -159,8 +160,7 @@ class Setup(Procedure):
 
     def _log_in(self) -> None:
         if any(isinstance(change, JoinGroup) for change in self._host.report.changes):
-            self._host.connection.reconnect()
-            self._lock.take()
+            self._lock.keep_through(self._host.connection.reconnect)
         for login in self.plan.only(Login):
             Executor(self._tools()).log_in(login)
 
@@ -176,4 +176,4 @@ class Setup(Procedure):
 
 
 def _with(failure: Failed, outcome: str) -> Failed:
-    return Failed(f"{failure}\n{outcome}", fix=failure.fix, cause=failure.cause)
+    return Failed(f"{failure}\n{outcome}".rstrip(), fix=failure.fix, cause=failure.cause)

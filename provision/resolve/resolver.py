@@ -11,8 +11,8 @@ from provision.resolve import images
 from provision.resolve.drivers import DriverSearch, NoDriver
 from provision.resolve.repositories import Trial
 from provision.resolve.sandbox import Sandbox, Unsatisfiable, sandbox, simulate
-from provision.steps import deferral, kernel, likeness, planner, space
-from provision.steps.changes import Note, Reboot, UpgradeSystem, WriteSource
+from provision.steps import deferral, docker, kernel, likeness, planner, space
+from provision.steps.changes import Install, Note, Reboot, UpgradeSystem, WriteSource
 from provision.steps.driver import adoption, fabric
 from provision.steps.driver.candidate import Candidate
 from provision.steps.offers import Offers, any_of
@@ -30,8 +30,9 @@ def make_plan(
 ) -> Plan:
     """`held` names the steps that must wait for running work."""
     playbook = wishes.playbook
-    if playbook.docker.storage or not facts.docker.installed:
-        facts |= gather(connection, playbook, ["disks", "network"])
+    with_docker = playbook.docker.package != "none"
+    if with_docker and (playbook.docker.storage or not facts.docker.running):
+        facts |= gather(connection, playbook, ["disks", "neighbours", "network", "traffic"])
     if facts.hardware.has_managed_switches:
         facts |= gather(connection, playbook, ["kernel_modules"])
     plan = deferral.without(planner.without_driver(facts, wishes), held, facts)
@@ -135,10 +136,17 @@ class _Resolver:
             plan = planner.with_upgrade(plan, due)
         if not plan.apt_request:
             return plan
-        plan, transaction = self._like_the_canary(plan)
+        plan, transaction = self._like_the_canary(self._with_dockers_client(plan))
         if (whole := self._with_whole_kernels(plan, transaction)) != plan:
             plan, transaction = self._like_the_canary(whole)
         return planner.with_transaction(plan, transaction)
+
+    def _with_dockers_client(self, plan: Plan) -> Plan:
+        """From Debian 13, docker.io only recommends it."""
+        client = docker.ITS_CLIENT
+        if docker.DOCKER_IO in plan.apt_request and client in self._apt.offers(f"^{client}$"):
+            return planner.extended(plan, docker=[Install((client,), why="the docker command")])
+        return plan
 
     def _with_whole_kernels(self, plan: Plan, transaction: Sequence[PackageChange]) -> Plan:
         """Signed modules depend on a kernel's image, and on no other part of it."""

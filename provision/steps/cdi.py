@@ -28,7 +28,7 @@ systemctl restart {CDI_REFRESH}"""
 _MAKE_NODES = "nvidia-ctk system create-device-nodes --control-devices --load-kernel-modules || :"
 
 
-def plan(facts: Facts) -> Iterator[Change | Note]:
+def plan(facts: Facts, before_reboot: bool = False) -> Iterator[Change | Note]:
     """The toolkit writes one at boot, so it is missing after a driver was loaded without one."""
     daemon = facts.docker.daemon
     if not facts.hardware.cards:
@@ -38,7 +38,10 @@ def plan(facts: Facts) -> Iterator[Change | Note]:
         if coming or (facts.services[CDI_REFRESH].exists and daemon and daemon.has_cdi):
             yield from _lift_condition(facts)
             why = "for --device nvidia.com/gpu"
-            yield Run("write the GPUs' CDI spec", (("sh", "-c", _REFRESH),), why=why)
+            if not before_reboot:
+                yield Run("write the GPUs' CDI spec", (("sh", "-c", _REFRESH),), why=why)
+    if before_reboot:
+        return
     if problem := clash(facts):
         yield Note(f"{problem}; {problem.fix}")
     yield from plan_stale(facts)

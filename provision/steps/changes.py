@@ -27,8 +27,9 @@ class Disturbs(Flag):
     GPU_JOBS = 1
     CONTAINERS = 2  # Docker's.
     RELOAD = 4  # Containers that lose their GPUs when systemd reloads.
-    THE_REST = 8  # Other engines' containers, Slurm jobs and people's sessions.
-    EVERYONE = 15
+    THE_REST = 8  # Other engines' containers, VMs, Slurm jobs, people's sessions and services.
+    CONTAINERD = 16  # Its containers outside Docker, and a kubelet.
+    EVERYONE = 31
 
 
 @dataclass(frozen=True, kw_only=True)

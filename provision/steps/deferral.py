@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from provision.errors import ProvisionError, RebootNotAllowed
 from provision.facts import Facts
 from provision.steps import guard, reboot
-from provision.steps.changes import Change, JoinGroup, Login, Phase, Reboot, UpgradeSystem
+from provision.steps.changes import Change, Disturbs, JoinGroup, Login, Phase, Reboot, UpgradeSystem
 from provision.steps.plan import Plan
 
 
@@ -32,6 +32,12 @@ def objection(facts: Facts, change: Change, consent: Consent) -> ProvisionError 
 def first_obstacle(facts: Facts, plan: Plan, consent: Consent) -> Obstacle | None:
     """Each change's own harm comes first, since apt's may go away with that change."""
     early = [change for change in plan.changes if change.phase < Phase.REBOOT]
+    # It is Docker that brings containerd, so the driver need not wait for the same pods.
+    early += (
+        replace(change, disturbs=change.disturbs & Disturbs.CONTAINERD)
+        for change in plan.package_changes
+        if change.step == "docker"
+    )
     for change in (*early, *plan.package_changes):
         if error := objection(facts, change, consent):
             return Obstacle(change.step, error)

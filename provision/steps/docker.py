@@ -1,4 +1,4 @@
-"""Docker CE, running, and open to the playbook's users."""
+"""Docker, running, and open to the playbook's users."""
 
 from collections.abc import Iterator
 
@@ -6,20 +6,25 @@ from provision.config.playbook import Playbook
 from provision.errors import Failed, Refused
 from provision.facts import Facts, files
 from provision.facts.services import DOCKER
-from provision.steps import sources, units
-from provision.steps.changes import Change, Disturbs, Install, JoinGroup, Service
+from provision.steps import daemon_json, holds, sources, units
+from provision.steps.changes import Change, Disturbs, Install, JoinGroup, Note, Service
+from provision.wording import listed
 
 READ_AT_START = (files.DAEMON_JSON, files.DOCKER_PROXY, files.DOCKER_PROXY_UNIT, files.SITE_CA)
+DOCKER_IO, ITS_CLIENT = "docker.io", "docker-cli"
+_CONTAINERD_IO = "containerd.io"
 _PACKAGES = (
     "docker-ce",
     "docker-ce-cli",
-    "containerd.io",
+    _CONTAINERD_IO,
     "docker-buildx-plugin",
     "docker-compose-plugin",
 )
+_WITHOUT_DOCKER = "--set docker.package=none installs the driver and the toolkit without Docker"
+_MOST_NAMED = 5
 
 
-def plan(facts: Facts, playbook: Playbook) -> Iterator[Change]:
+def plan(facts: Facts, playbook: Playbook) -> Iterator[Change | Note]:
     docker, unit = facts.docker, facts.services[DOCKER]
     if docker.is_snap:
         raise Refused(
@@ -28,8 +33,7 @@ def plan(facts: Facts, playbook: Playbook) -> Iterator[Change]:
             cause="docker-snap-confinement",
         )
     if not docker.installed:
-        repository = sources.repository("docker", facts, playbook)
-        yield Install(_PACKAGES, repository, why=f"Docker CE, from {repository.title}")
+        yield from _install(facts, playbook)
         if docker.lacks_apparmor_parser:  # docker-ce only recommends it.
             yield Install(("apparmor",), why="the kernel has it on, so containers need its tools")
     elif docker.running and not docker.daemon:
@@ -38,10 +42,38 @@ def plan(facts: Facts, playbook: Playbook) -> Iterator[Change]:
             fix="see why with: sudo journalctl -u docker -n 50",
         )
     elif not docker.running:
-        yield Service("start", DOCKER, why="it is not running")
+        # Without live-restore, dockerd kills the containers that it finds running.
+        keeps = daemon_json.parse(facts.files.get(files.DAEMON_JSON)).get("live-restore")
+        is_harmless = keeps or "--live-restore" in unit.command
+        disturbs = Disturbs.NOBODY if is_harmless else Disturbs.CONTAINERS
+        yield Service("start", DOCKER, why="it is not running", disturbs=disturbs)
     if unit.exists and not unit.wanted_at_boot:
         yield units.enable(DOCKER, "start it at boot")
     yield from _access(facts, playbook)
+
+
+def _install(facts: Facts, playbook: Playbook) -> Iterator[Change | Note]:
+    packages, neighbours, wanted = facts.packages, facts.neighbours, playbook.docker.package
+    theirs = " and ".join(name for name in ("containerd", "runc") if name in packages)
+    if theirs and wanted != DOCKER_IO:
+        users = listed(neighbours.on_containerd, _MOST_NAMED)
+        if users or wanted == "docker-ce":
+            raise Refused(
+                f"Docker CE would replace the host's {theirs}" + f", used by {users}" * bool(users),
+                fix=f"add --set docker.package={DOCKER_IO} for the distribution's Docker, which"
+                f" runs on what is there; or {_WITHOUT_DOCKER}",
+            )
+    if theirs or wanted == DOCKER_IO:
+        why = "the distribution's Docker" + f", which keeps the host's {theirs}" * bool(theirs)
+        yield Install((DOCKER_IO,), why=why)
+    else:
+        # Naming a containerd that is there would upgrade it, and so restart it.
+        names = tuple(each for each in _PACKAGES if each != _CONTAINERD_IO or each not in packages)
+        repository = sources.repository("docker", facts, playbook)
+        yield Install(names, repository, why=f"Docker CE, from {repository.title}")
+    if neighbours.containerd_is_running and not packages.matching(holds.CONTAINERD):
+        restarts = "Docker's packages restart the containerd that runs here, which no package owns"
+        yield Note(f"{restarts}; {_WITHOUT_DOCKER}")
 
 
 def restart(why: str) -> Change:

@@ -6,20 +6,21 @@ from provision.catalog import bystanders
 from provision.errors import Busy
 from provision.facts import Facts
 from provision.facts.containers import Container
+from provision.facts.neighbours import Task
 from provision.facts.subject import UnknownFact
 from provision.steps.changes import Change, Disturbs
 from provision.wording import listed
 
-SUBJECTS = ("processes", "containers", "sessions")
+SUBJECTS = ("processes", "containers", "neighbours", "sessions")
 _FIX = "wait for that work to end, or add --interrupt-jobs"
 _MOST_NAMED = 20
 
 
 def objection(facts: Facts, change: Change) -> Busy | None:
     try:
-        if hit := list(_victims(facts, change.disturbs)):
+        if hit := list(dict.fromkeys(_victims(facts, change.disturbs))):
             return Busy(f'"{change.summary}" would hurt {listed(hit, _MOST_NAMED)}', fix=_FIX)
-        if Disturbs.RELOAD in change.disturbs and (hit := exposed_to_reload(facts)):
+        if Disturbs.RELOAD in change.disturbs and (hit := _at_risk_from_reload(facts)):
             names = listed(hit, _MOST_NAMED)
             return Busy(
                 f'"{change.summary}" can reload systemd, which takes the GPUs from {names}',
@@ -36,12 +37,32 @@ def _victims(facts: Facts, disturbs: Disturbs) -> Iterator[str]:
         yield from _gpu_jobs(facts)
     if Disturbs.CONTAINERS in disturbs:
         yield from map(str, _work(facts.containers))
+        yield from (str(each) for each in _unlisted(facts) if each.under_system_containerd)
+    if Disturbs.CONTAINERD in disturbs:
+        yield from facts.neighbours.on_containerd
     if Disturbs.THE_REST in disturbs:
-        dockers = {container.id for container in facts.containers}
-        others = (each for each in facts.processes.containers if each.container not in dockers)
-        yield from (f"the container of {process}" for process in others)
-        yield from _slurm_jobs(facts)
-        yield from (f"the session of {user}" for user in facts.sessions)
+        yield from _the_rest(facts)
+
+
+def _unlisted(facts: Facts) -> list[Task]:
+    """Docker's containers that dockerd does not name, as under live-restore when it is stopped."""
+    known = {container.id for container in facts.containers}
+    return [task for task in facts.neighbours.tasks if task.is_dockers and task.id not in known]
+
+
+def _the_rest(facts: Facts) -> Iterator[str]:
+    neighbours = facts.neighbours
+    dockers = {container.id for container in facts.containers}
+    named = dockers | {task.id for task in neighbours.tasks}
+    others = (each for each in facts.processes.containers if each.container not in named)
+    yield from map(str, neighbours.kubelets)
+    yield from (str(task) for task in neighbours.tasks if task.id not in dockers)
+    yield from (f"the container of {process}" for process in others)
+    yield from (f"the virtual machine {process}" for process in neighbours.machines)
+    yield from _slurm_jobs(facts)
+    yield from (f"the session of {user}" for user in facts.sessions)
+    services = neighbours.user_services
+    yield from (str(each) for each in services if not bystanders.is_unit(each.unit, each.owner))
 
 
 def _gpu_jobs(facts: Facts) -> Iterator[str]:
@@ -58,6 +79,13 @@ def _gpu_jobs(facts: Facts) -> Iterator[str]:
 
 def _slurm_jobs(facts: Facts) -> Iterator[str]:
     return (f"Slurm job {job.slurm_job} ({job.owner})" for job in facts.processes.slurm_jobs)
+
+
+def _at_risk_from_reload(facts: Facts) -> list[str]:
+    """Only dockerd can say how a container got its GPUs."""
+    on_gpus = {process.container for process in facts.processes.on_gpus}
+    unknown = (t for t in _unlisted(facts) if t.under_system_containerd and t.id in on_gpus)
+    return [*exposed_to_reload(facts), *map(str, unknown)]
 
 
 def exposed_to_reload(facts: Facts) -> list[str]:

@@ -1,5 +1,6 @@
 """What the journal says that earlier runs did, and which of it still stands."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -46,42 +47,93 @@ class Effects:
     def can_be_seen(self) -> bool:
         return bool(self.packages or self.files or any(e.group or e.undo for e in self.entries))
 
+    @property
+    def replaces_module(self) -> bool:
+        return any(p.old and re.search("nvidia-(kernel|dkms)", p.name) for p in self.packages)
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry]) -> "Effects":
+        """Without logins: a stored key stays until `uninstall`."""
+        return cls(tuple(entry for entry in _begun(entries) if not entry.registry))
+
 
 @dataclass(frozen=True)
-class _Run:
+class Run:
     id: str
     task: Task
     entries: tuple[Entry, ...]
-    is_open: bool
+
+    @property
+    def is_open(self) -> bool:
+        return self.entries[-1].event != END
+
+    @property
+    def wanted(self) -> str:
+        """Empty in a journal of release 0.1.0."""
+        return next((entry.wanted for entry in self.entries if entry.wanted), "")
+
+    @property
+    def effects(self) -> Effects:
+        return Effects.of(self.entries)
+
+
+def effects_of(runs: Iterable[Run]) -> Effects:
+    return Effects(tuple(entry for run in runs for entry in run.effects.entries))
 
 
 class History:
     def __init__(self, journal: Journal) -> None:
-        self._runs = [_run(list(own)) for _, own in groupby(journal.entries, lambda e: e.run)]
-        standing: list[Entry] = []
-        point = Effects()
-        for run in self._runs:
+        grouped = (tuple(own) for _, own in groupby(journal.entries, lambda entry: entry.run))
+        self.runs = [Run(own[0].run, own[0].task, own) for own in grouped]
+        self.standing: list[Run] = []  # The setups that have not been taken back.
+        self.taken_back_by: dict[str, Run] = {}
+        self.being_taken_back: list[Run] = []  # By a last run that was cut short.
+        self._logins: list[Entry] = []
+        last_visible: list[Run] = []
+        for run in self.runs:
+            ids = {each for entry in run.entries for each in entry.takes_back}
             if run.task == "setup":
-                effects = _effects(run.entries)
-                standing += effects.entries
-                point = effects if effects.can_be_seen else point
-            elif not run.is_open:
-                undone = standing if run.task == "uninstall" else _without_logins(point.entries)
-                standing, point = [entry for entry in standing if entry not in undone], Effects()
-        self.last_setup = Effects(tuple(_without_logins(point.entries)))
-        self.every_setup = Effects(tuple(standing))
+                self.standing.append(run)
+                self._logins += (entry for entry in _begun(run.entries) if entry.registry)
+                last_visible = [run] if run.effects.can_be_seen and not ids else last_visible
+            elif run.task == "uninstall":
+                ids = {each.id for each in self.standing}
+            else:  # Release 0.1.0 did not say which run it took back.
+                ids = ids or {each.id for each in last_visible}
+            undone = [each for each in self.standing if each.id in ids]
+            self.being_taken_back = undone if run.is_open else []
+            if not run.is_open:
+                self.standing = [each for each in self.standing if each.id not in ids]
+                self.taken_back_by |= {each.id: run for each in undone}
+                self._logins = [] if run.task == "uninstall" else self._logins
+                last_visible = last_visible if run.task == "setup" else []
 
-    def open_run(self, task: Task) -> str | None:
-        """A run that was cut short or waits for a reboot is carried on, and undone as one."""
-        return next((run.id for run in self._runs[-1:] if run.is_open and run.task == task), None)
+    @property
+    def last_setup(self) -> Run | None:
+        return next((run for run in reversed(self.runs) if run.task == "setup"), None)
+
+    @property
+    def every_setup(self) -> Effects:
+        return Effects((*effects_of(self.standing).entries, *self._logins))
+
+    @property
+    def worth_saving(self) -> list[PackageChange]:
+        """All that `rollback --to` could put back. Of the drivers, that is the previous one."""
+        upgrades = [n for n, run in enumerate(self.standing) if run.effects.replaces_module]
+        reachable = self.standing[upgrades[-2] + 1 :] if len(upgrades) > 1 else self.standing
+        return [package for run in reachable for package in run.effects.packages if package.old]
+
+    def open_run(self, task: Task) -> Run | None:
+        """The last run, if it was cut short or waits for a reboot."""
+        return next((run for run in self.runs[-1:] if run.is_open and run.task == task), None)
 
     @property
     def was_rolled_back(self) -> bool:
-        return any(run.task == "rollback" for run in self._runs[-1:])
+        return any(run.task == "rollback" for run in self.runs[-1:])
 
     @property
     def under_way(self) -> Effects:
-        return _effects(self._open_entries)
+        return Effects.of(self._open_entries)
 
     @property
     def broken_transaction(self) -> Entry | None:
@@ -89,23 +141,15 @@ class History:
         return next((entry for entry in last if entry.event != "done"), None)
 
     @property
-    def _open_entries(self) -> tuple[Entry, ...]:
-        return next((run.entries for run in self._runs[-1:] if run.is_open), ())
+    def _open_entries(self) -> Sequence[Entry]:
+        return next((run.entries for run in self.runs[-1:] if run.is_open), ())
 
 
-def _run(entries: Sequence[Entry]) -> _Run:
-    return _Run(entries[0].run, entries[0].task, tuple(entries), entries[-1].event != END)
-
-
-def _effects(entries: Iterable[Entry]) -> Effects:
+def _begun(entries: Iterable[Entry]) -> list[Entry]:
     begun: list[Entry] = []
     for entry in entries:
         if entry.event == "begin":
             begun.append(entry)
         elif entry.event == "failed" and begun and not entry.packages:  # apt can fail half way.
             begun.pop()
-    return Effects(tuple(begun))
-
-
-def _without_logins(entries: Iterable[Entry]) -> list[Entry]:
-    return [entry for entry in entries if not entry.registry]
+    return begun

@@ -12,7 +12,8 @@ DRIVER = (
 )
 KERNEL = r"linux-(image|headers|modules|objects|signatures)-.*"
 DOCKERD = r"docker(-ce|-ee|\.io)|moby-engine"
-ENGINE = rf"{DOCKERD}|(moby-)?containerd(\.io)?"
+CONTAINERD = r"(moby-)?containerd(\.io)?"
+ENGINE = rf"{DOCKERD}|{CONTAINERD}"
 
 
 def is_driver(package: str) -> bool:

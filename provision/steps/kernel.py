@@ -56,7 +56,7 @@ def half_installed(facts: Facts) -> list[str]:
 
 def complete_next(facts: Facts, offers: Offers) -> Iterator[Install]:
     if parts := tuple(name for name in half_installed(facts) if name in offers):
-        yield Install(parts, why="the running kernel has these, and the one that boots next not")
+        yield Install(parts, why="the next kernel lacks these parts of the running one")
 
 
 def complete_new(

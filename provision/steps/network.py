@@ -21,12 +21,14 @@ def plan(facts: Facts, wishes: Wishes) -> Iterator[Change]:
         update, afresh = (("update-ca-certificates",),), (("update-ca-certificates", "--fresh"),)
         why = "add the site's CA"
         yield RunBeforeApt("update the trusted certificates", update, undo=afresh, why=why)
-    if facts.docker.running and (is_new or files.SITE_CA in facts.docker.started_before):
+    with_docker = wishes.playbook.docker.package != "none"
+    is_unread = is_new or files.SITE_CA in facts.docker.started_before
+    if with_docker and facts.docker.running and is_unread:
         yield docker.restart("dockerd reads the trusted certificates once")
     if network.proxy:
         proxy = Proxy.parse(network.proxy)
         yield from _for_apt(facts, proxy, network.no_proxy)
-        yield from _for_docker(facts, proxy, network.no_proxy)
+        yield from _for_docker(facts, proxy, network.no_proxy) if with_docker else ()
 
 
 def _for_apt(facts: Facts, proxy: Proxy, direct: tuple[str, ...]) -> Iterator[Change]:

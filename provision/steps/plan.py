@@ -63,7 +63,14 @@ def replaces_driver(transaction: Iterable[PackageChange]) -> bool:
 
 def disturbance(transaction: Iterable[PackageChange]) -> Disturbs:
     disturbs = Disturbs.RELOAD  # Any package's scripts or triggers may.
-    for package in (each for each in transaction if each.old):
+    for package in transaction:
+        # Even a new package restarts a containerd that someone installed by hand.
+        if re.fullmatch(holds.CONTAINERD, package.name) or (
+            package.name == "runc" and not package.new
+        ):
+            disturbs |= Disturbs.CONTAINERD
+        if not package.old:
+            continue
         loses_toolkit = not package.new and package.name == "nvidia-container-toolkit"
         if holds.is_driver(package.name) or loses_toolkit:
             disturbs |= Disturbs.GPU_JOBS

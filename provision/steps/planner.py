@@ -13,6 +13,7 @@ from provision.facts.driver import Module
 from provision.facts.packages import PackageChange, upstream_version
 from provision.steps import (
     addresses,
+    bridges,
     cdi,
     docker,
     holds,
@@ -53,16 +54,23 @@ def without_driver(facts: Facts, wishes: Wishes) -> Plan:
     """The part that can be decided before apt has said which drivers it offers."""
     playbook = wishes.playbook
     plan = extended(Plan(), system=[*support.plan(facts, wishes), *system.plan(facts, playbook)])
+    plan = extended(
+        plan,
+        updates=updates.plan(facts, playbook, installing=False),
+        toolkit=toolkit.plan(facts, playbook),
+        jobs=jobs.plan(facts, playbook),
+    )
+    if playbook.docker.package == "none":
+        return extended(plan, network=network.plan(facts, wishes))
     return extended(
         plan,
         docker=[
+            *bridges.plan(facts),
             *docker.plan(facts, playbook),
             *placement.plan(facts, playbook),
             *addresses.plan(facts, playbook),
         ],
-        updates=updates.plan(facts, playbook, installing=False),
-        toolkit=[*toolkit.plan(facts, playbook), *runtime.plan(facts, playbook)],
-        jobs=jobs.plan(facts, playbook),
+        toolkit=runtime.plan(facts, playbook),
         network=network.plan(facts, wishes),
         ngc=ngc.plan(facts, playbook, wishes.ngc_key),
         images=images.plan(facts, playbook),
@@ -75,7 +83,7 @@ def with_driver(
     plan = extended(plan, driver=driver.plan(facts, wishes.demand(facts), choice, offers))
     if isinstance(choice, Candidate):
         plan = extended(plan, updates=updates.plan(facts, wishes.playbook, installing=True))
-    return plan if plan.only(Reboot) else extended(plan, toolkit=cdi.plan(facts))
+    return extended(plan, toolkit=cdi.plan(facts, before_reboot=bool(plan.only(Reboot))))
 
 
 def repositories(plan: Plan) -> list[Repository]:

@@ -26,7 +26,8 @@ def objection(facts: Facts, coming: Plan | None = None) -> RebootNeeded | None:
         return None
     return RebootNeeded(
         f"a reboot is needed, and the host may not come back whole: {'; '.join(doubts)}",
-        fix="put that right; or run without --reboot, reboot it from its console, and run again",
+        fix="mend that, and run again; or, if you can do without it, leave out --reboot and"
+        " reboot the host from its console",
     )
 
 

@@ -26,10 +26,11 @@ def plan(facts: Facts, playbook: Playbook) -> Iterator[Change]:
     starts_early = facts.docker.running or not facts.docker.installed
     has_hook = facts.docker.has_toolkit and TOOLKIT_FILES not in facts.docker.started_before
     restarting = starts_early and not (in_effect and has_hook)
-    with_cdi = restarting and cdi.is_supported(facts)  # Never worth a restart of its own.
-
     flags = facts.services[DOCKER].command
     old = text = facts.files.get(DAEMON_JSON)
+    # A file that has lost our runtime has lost CDI too, which dockerd has only until it restarts.
+    was_replaced = bool(daemon and daemon.has_cdi) and RUNTIME not in (old or "")
+    with_cdi = (restarting or was_replaced) and cdi.is_supported(facts)  # Not worth a restart.
     if "--add-runtime" not in flags and not (as_default and "--default-runtime" in flags):
         first = placement.settings(facts, playbook) | addresses.settings(facts, playbook)
         text = daemon_json.with_runtime(

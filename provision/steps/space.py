@@ -53,7 +53,9 @@ def check(facts: Facts, playbook: Playbook, plan: Plan, sizes: Sizes) -> Iterato
     if kernels or any(re.match("nvidia-(kernel|dkms)", name) for name in coming):
         initrd = facts.disks.largest_initrd  # A new one is built beside the old.
         needs["/boot"] = initrd + kernels * (initrd + _FOR_A_KERNEL)
-    images = {image_store(facts, playbook, coming.get("docker-ce")): _FOR_IMAGES}
+    new_docker = coming.get("docker-ce") or coming.get("docker.io")
+    images = {image_store(facts, playbook, new_docker): _FOR_IMAGES}
+    images = {} if playbook.docker.package == "none" else images
     require(facts, needs if facts.docker.installed else needs | images)
     yield from (
         Note(f"Docker's images are short of room: {lack}") for lack in _lacks(facts, images)

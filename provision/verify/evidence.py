@@ -69,7 +69,7 @@ def collect(
         return list(idle.slots(gather(runner, playbook, idle.SUBJECTS, root)))
 
     def probe(look: Callable[[Engine], T], wanted: object, on_gpus: bool = True) -> T | Verdict:
-        if not wanted:
+        if not wanted or playbook.docker.package == "none":
             return Skip("the playbook does not ask for it")
         if scope.quick:
             return Skip("left out by --quick")

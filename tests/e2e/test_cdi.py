@@ -71,3 +71,12 @@ def test_a_stale_spec_is_named_and_written_again(ready, cli, history, detail):
     assert probes.type_fix(cli, check["fix"]).summaries == [f"write {SPEC} again"]
     assert resolves(ready)
     assert "/dev/nvidia-uvm" in ready.path(SPEC).read_text()
+
+
+@pytest.mark.full
+def test_cdi_outlives_the_next_restart_of_a_docker_whose_settings_were_lost(ready, cli):
+    ready.sh("echo {} > /etc/docker/daemon.json")
+    cli("setup", "--host", ready.name, "--no-verify")
+    ready.sh("systemctl restart docker")
+    probes.start_container(ready, "thesis", "--device nvidia.com/gpu=all")
+    assert ready.sh("docker exec thesis nvidia-smi -L | wc -l") == "2"

@@ -102,3 +102,42 @@ def test_a_host_that_never_comes_back_is_reported(ready, cli):
     ready.sh(f"{NEEDS_REBOOT}; systemctl disable ssh")
     lost = cli("setup", "--host", ready.name, "--reboot", "--set=timeouts.reboot=5", expect=3)
     assert "did not come back within 5 s" in lost.stdout
+
+
+def test_the_holder_keeps_its_lock_while_it_logs_in_again(ready, cli):
+    """After joining the docker group. A slow login leaves the others time to try."""
+    ready.sh("gpasswd --delete ops docker")
+    ready.sh("echo 'id -nG | grep -q docker && touch /tmp/away && sleep 4' > /etc/ssh/sshrc")
+    setup = ("setup", "--host", ready.name, "--no-verify", "--json")
+    holder = cli.start(*setup)
+    wait_until(ready.path("/tmp/away").exists, "the new login")
+    ready.sh("rm /etc/ssh/sshrc")
+
+    others = [cli.start(*setup, "--set=toolkit.default_runtime=true") for _ in range(2)]
+
+    assert [cli.finish(each).host["state"] for each in others] == ["locked"] * 2
+    assert cli.finish(holder).host["state"] == "changed"
+
+
+@pytest.mark.parametrize("end", ["ctrl-c", pytest.param("crash", marks=pytest.mark.full)])
+def test_an_interrupted_plan_leaves_no_copy_of_the_proxys_password(ready, cli, end):
+    ready.sh("dpkg --remove tmux")
+    ready.sh("printf '#!/bin/sh\\ntouch /run/asked; sleep 99\\n' > /usr/local/bin/apt-get")
+    ready.sh("chmod +x /usr/local/bin/apt-get")
+    proxy, copies = "--set=network.proxy=http://ada:hunter2@proxy:3128", "grep -rl hunter2 /var/tmp"
+    planning = cli.start("setup", "--host", ready.name, proxy, "--dry-run")
+    wait_until(ready.path("/run/asked").exists, "apt to be asked")
+    ready.sh("rm /usr/local/bin/apt-get")
+    cli("setup", "--host", ready.name, "--set=jobs.tmux=false", "--dry-run")
+    assert ready.sh(copies), "a run that is still planning keeps its copy"
+
+    if end == "crash":
+        ready.crash()
+        planning.kill()
+        ready.wait_until_up()
+        cli("setup", "--host", ready.name, "--set=jobs.tmux=false", "--no-verify")
+    else:
+        planning.send_signal(signal.SIGINT)
+    planning.communicate()
+
+    wait_until(lambda: not ready.try_sh(copies).stdout, "the copy to go", seconds=20)

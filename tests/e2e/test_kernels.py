@@ -74,6 +74,24 @@ def test_a_host_that_would_lose_its_network_driver_is_not_rebooted(boot, cli):
 
 
 @pytest.mark.full
+def test_a_working_driver_comes_back_when_the_new_ones_kernel_cannot_be_booted(boot, cli):
+    host = boot("hgx-jammy")
+    host.sh(HAND_BUILT_NIC)
+    host.reboot()
+    metas = "$(dpkg-query -W -f '${Package} ' 'linux-*generic-hwe*')"
+    setup = ("setup", "--host", host.name, "--reboot", "--no-verify", "--json")
+    host.sh(f"apt-mark hold {metas}")
+    cli(*setup)
+    host.sh("apt-mark unhold $(apt-mark showhold)")
+    packages = probes.installed(host)
+
+    message = cli(*setup, "--set=driver.version=595", expect=4).host["error"]["message"]
+
+    assert "lacks vendor_nic" in message and "put back as it was" in message
+    assert probes.installed(host) == packages and host.sh("nvidia-smi -L")
+
+
+@pytest.mark.full
 def test_half_a_kernel_is_found_and_completed_before_anyone_reboots(boot, cli):
     host = boot("hgx-jammy")
     cli("setup", "--host", host.name, "--no-verify")
@@ -152,6 +170,10 @@ def test_a_signed_module_that_brings_a_newer_driver_shows_its_reboot(boot, cli, 
 
     fix = cli("verify", "--quick", "--json", expect=1).checks["driver.next_kernel"]["fix"]
     assert loaded_driver(probes.type_fix(cli, fix)) == "580.178.04"
+
+    refused = cli("rollback", "--host", host.name, "--reboot", expect=2)
+    assert "the earlier driver has no module for kernel 6.8.0-99-generic" in refused.stdout
+    assert host.sh("nvidia-smi -L")
 
 
 @pytest.mark.full

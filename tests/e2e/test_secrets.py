@@ -76,3 +76,19 @@ def test_the_scan_finds_a_planted_leak(ready, tmp_path, spell):
     with tracing(ready, tmp_path / "trace"):
         ready.sh("systemd-run --wait sh /root/leak.sh")
     assert leaked(SECRETS, (tmp_path / "trace").read_text()) == {PROXY}
+
+
+@pytest.mark.full
+def test_sudos_input_log_has_the_key_only_where_the_manual_says(ready, cli):
+    ready.sh("useradd --create-home --groups docker ada")
+    ready.sh("echo 'Defaults log_input, !compress_io' > /etc/sudoers.d/audit")
+    logged = f"grep -rlF {ngc.ROTATED_KEY} /var/log/sudo-io"
+    key = {"NGC_API_KEY": ngc.ROTATED_KEY}
+
+    cli("setup", "--host", ready.name, **key)
+    cli("login", "--host", f"ada@{ready.name}", **key)
+    assert ready.sh("ls /var/log/sudo-io") and not ready.try_sh(logged).stdout
+
+    ready.sh("rm ~ada/.docker/config.json")
+    cli("login", "--host", ready.name, "--set=ngc.user=ada", **key)
+    assert ready.sh(logged)

@@ -45,7 +45,7 @@ def test_unattended_upgrades_cannot_break_the_driver(boot, cli, lab, protected):
     assert host.sh("uname -r") == NEWEST_KERNEL
 
 
-def test_a_driver_whose_module_does_not_build_goes_back_and_keeps_the_rollback_point(ready, cli):
+def test_a_driver_whose_module_does_not_build_goes_back(ready, cli):
     ready.sh("echo 595.91.07 > /etc/lab/does-not-compile")
     packages, boot_id = probes.installed(ready), ready.boot_id()
 
@@ -56,7 +56,8 @@ def test_a_driver_whose_module_does_not_build_goes_back_and_keeps_the_rollback_p
     assert (probes.installed(ready), ready.boot_id()) == (packages, boot_id)
     assert not ready.sh("dpkg --audit")
     assert loaded_driver(cli("verify", "--json")) == "580.178.04"
-    assert "remove  docker-ce " in cli("rollback", "--host", ready.name, "--dry-run").stdout
+    assert "put itself back" in cli("rollback", "--host", ready.name).stdout
+    assert "driver.version" not in next(cli.folder.glob(".gpu-provision/hosts/*")).read_text()
 
 
 def test_a_build_that_is_silently_skipped_goes_back_too(ready, cli):

@@ -14,6 +14,7 @@ from provision.facts.files import DAEMON_JSON, Files
 from provision.facts.hardware import Device, Hardware
 from provision.facts.kernel_modules import KernelModules
 from provision.facts.module_options import ModuleOptions
+from provision.facts.neighbours import Neighbours
 from provision.facts.network import Network
 from provision.facts.ngc import StoredKey
 from provision.facts.nvidia_smi import NvidiaSmi
@@ -21,6 +22,7 @@ from provision.facts.packages import Packages
 from provision.facts.secure_boot import SecureBoot
 from provision.facts.services import DOCKER, PERSISTENCE, Services, Unit
 from provision.facts.system import System
+from provision.facts.traffic import Traffic
 from provision.steps.wishes import Wishes
 
 TODAY = date(2026, 12, 25)
@@ -69,6 +71,8 @@ def bare(**differences):
         "ngc": StoredKey(),
         "secure_boot": SecureBoot(),
         "network": Network(),
+        "neighbours": Neighbours(),
+        "traffic": Traffic(),
         "cdi": Cdi(),
         "disks": disks(),
         "module_options": ModuleOptions(),

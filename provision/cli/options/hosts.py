@@ -77,24 +77,36 @@ class UninstallOptions(ChangeOptions):
 
 
 @dataclass(frozen=True)
-class RollbackOptions(ChangeOptions):
-    """Return packages and files to their state before the last setup."""
-
-    reboot: bool = switch("reboot a host if it needs that")
-
-
-@dataclass(frozen=True)
-class SetupOptions(LoginOptions, ChangeOptions):
-    """Bring hosts to the playbook's state, then verify them."""
-
+class RolloutOptions(ChangeOptions):
     reboot: bool = switch("reboot a host if it needs that")
     no_verify: bool = switch("do not run the checks afterwards")
-    allow_no_gpu: bool = switch("accept a host without a GPU")
     batch: str | None = value("N", "after the canary, change N hosts, or N%% of them, at a time")
     max_failures: int | None = number("N", "go on past this many failed hosts (default: 0)", 0)
     no_canary: bool = switch("do not prove the change on one host first, or keep to its versions")
+
+
+@dataclass(frozen=True)
+class RollbackOptions(RolloutOptions):
+    """Take back the last setup, then verify."""
+
+    to: str | None = value("RUN", "return to the state just before this run; see `history`")
+
+
+@dataclass(frozen=True)
+class SetupOptions(LoginOptions, RolloutOptions):
+    """Bring hosts to the playbook's state, then verify them."""
+
+    allow_no_gpu: bool = switch("accept a host without a GPU")
     before: str | None = value("COMMAND", "run here before a host is changed; {host} is its name")
     after: str | None = value("COMMAND", "run here once a changed host has verified")
+
+
+@dataclass(frozen=True)
+class HistoryOptions(HostOptions):
+    """List the runs that have changed hosts, oldest first.
+
+    With no --host or --inventory, it takes the hosts that were set up from this folder.
+    """
 
 
 @dataclass(frozen=True)

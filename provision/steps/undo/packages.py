@@ -9,6 +9,7 @@ from provision.facts.journal import SAVED_PACKAGES, saved_name
 from provision.facts.packages import PackageChange
 from provision.steps import holds
 from provision.steps.changes import Change, Note, PutBack, Remove, Run
+from provision.steps.driver.adoption import is_dkms_package
 from provision.steps.plan import replaces_driver
 
 # Headers may go: they only serve to build modules.
@@ -38,6 +39,8 @@ def as_before(facts: Facts, changed: Sequence[PackageChange], why: str) -> Itera
     _require_saved(facts, back)
     returning = {package.name for package in back}
     _require_a_kernel({*present, *returning}, added)
+    if kernels_go:
+        _require_a_module(facts, {*present, *returning} - added)
     if back:
         files = tuple(f"{SAVED_PACKAGES}/{saved_name(p.name, p.new or '')}" for p in back)
         yield PutBack(tuple(back), files, why=why)
@@ -91,4 +94,20 @@ def _require_a_kernel(present: Set[str], going: Set[str]) -> None:
         raise Refused(
             "there is no way back: the kernel that the earlier driver ran on has been removed",
             fix="install a driver that apt still offers: setup --set driver.version=BRANCH",
+        )
+
+
+def _require_a_module(facts: Facts, remaining: Set[str]) -> None:
+    """Signed modules serve one kernel each, and the next may be newer than the earlier driver."""
+    kernel = facts.system.next_kernel
+    signed = {name for name in remaining if re.fullmatch(r"linux-modules-nvidia-.*-\d+\..*", name)}
+    stays = any(re.fullmatch(rf"linux-image-(unsigned-)?{re.escape(kernel)}", n) for n in remaining)
+    is_served = any(name.endswith(kernel) for name in signed) or any(
+        map(is_dkms_package, remaining)
+    )
+    if signed and stays and not is_served and kernel in facts.driver.on_disk:
+        raise Refused(
+            f"the earlier driver has no module for kernel {kernel}, which boots next",
+            fix="make the kernel that it ran on the boot loader's default, and run again;"
+            " or install another driver: setup --set driver.version=BRANCH",
         )

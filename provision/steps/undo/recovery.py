@@ -3,33 +3,49 @@
 import re
 from typing import Any
 
-from provision.facts import Facts, dependencies
+from provision.facts import Facts, accounts, dependencies
 from provision.facts import files as file_facts
-from provision.facts.packages import PackageChange, upstream_version
+from provision.facts.packages import upstream_version
 from provision.facts.services import DOCKER
 from provision.facts.subject import Subject
-from provision.steps import docker, holds, planner, units
-from provision.steps.changes import Service
+from provision.steps import cdi, docker, holds, planner, units
+from provision.steps.changes import Run, Service
 from provision.steps.driver import adoption
 from provision.steps.history import Effects, History
 from provision.steps.plan import Plan, replaces_driver
-from provision.steps.undo import files, packages
+from provision.steps.undo import files, packages, tasks
 
-STEP = "recovery"
 _DRIVER_SOURCE = r"^/etc/apt/.*/(gpu-provision-(ppa|cuda)|graphics-drivers-|cuda-)"
 
 
 def subjects(facts: Facts) -> list[Subject[Any]]:
-    """What `plan` needs besides."""
-    backups = files.paths(History(facts.journal).under_way.files)
-    return [dependencies.SUBJECT, file_facts.subject(backups)]
+    """What the plans here need besides."""
+    entries = History(facts.journal).under_way.entries
+    backups = [path for entry in entries for path in (entry.path, entry.backup) if path]
+    return [accounts.SUBJECT, dependencies.SUBJECT, file_facts.subject(backups)]
 
 
-def plan(facts: Facts) -> Plan:
+def failed_upgrade(facts: Facts) -> Effects:
+    """All that this boot has seen of a run that replaced the driver, if no module came of it."""
+    under_way = History(facts.journal).under_way.entries
+    done = Effects(tuple(entry for entry in under_way if entry.boot == facts.system.boot_id))
+    has_failed = replaces_driver(done.packages) and not _has_module(facts)
+    return done if has_failed and not any(entry.final for entry in done.entries) else Effects()
+
+
+def put_back(facts: Facts, done: Effects, why: str) -> Plan:
+    return planner.extended(Plan(), recovery=tasks.taking_back(facts, "rollback", done, why))
+
+
+def after_reboot(facts: Facts) -> Plan:
+    """The earlier driver is back. Nothing may have loaded it yet, and CDI specs name the other."""
+    load = Run("load the earlier driver", (("modprobe", "nvidia"),), why="it was loaded before")
+    return planner.extended(Plan(), recovery=[load, *cdi.plan_stale(facts)])
+
+
+def without_new_settings(facts: Facts) -> Plan:
+    """For a Docker that did not run before this setup either."""
     done = History(facts.journal).under_way
-    if upgrade := _failed_upgrade(facts, done):
-        moves = packages.as_before(facts, upgrade, "the new driver has no working module")
-        return planner.extended(Plan(), recovery=moves)
     settings = [file for file in done.files if file.path in docker.READ_AT_START]
     if settings and facts.docker.installed and not facts.docker.daemon:
         why = "Docker does not start with the new settings"
@@ -63,14 +79,3 @@ def without_first_driver(facts: Facts, version: str) -> Plan:
 def _has_module(facts: Facts) -> bool:
     is_built = facts.system.next_kernel in facts.driver.on_disk
     return is_built and not any(map(holds.is_driver, facts.packages.unfinished))
-
-
-def _failed_upgrade(facts: Facts, done: Effects) -> list[PackageChange]:
-    """All that has changed since the driver was last replaced, in this boot."""
-    if _has_module(facts):
-        return []
-    entries = [entry for entry in done.entries if entry.boot == facts.system.boot_id]
-    for index, entry in reversed(list(enumerate(entries))):
-        if entry.step != STEP and replaces_driver(entry.packages):
-            return [] if entry.final else Effects(tuple(entries[index:])).packages
-    return []

@@ -1,40 +1,74 @@
 """The plans of `rollback` and `uninstall`."""
 
-import re
 from collections.abc import Iterator, Sequence
 
+from provision.config.playbook import Playbook
 from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.journal import Task
-from provision.steps import cdi, docker, holds, planner
-from provision.steps.changes import Change, Disturbs, LeaveGroup, Logout, Note, Reboot, Remove, Run
+from provision.steps import cdi, changes, docker, holds, planner
+from provision.steps.changes import Change, Disturbs, LeaveGroup, Logout, Note, Reboot, Remove
 from provision.steps.driver import adoption
-from provision.steps.history import Effects, History
+from provision.steps.history import Effects, History, Run
 from provision.steps.plan import Plan
 from provision.steps.undo import files, packages
 
 
-def effects(facts: Facts, task: Task) -> Effects:
+def runs(facts: Facts, to: str | None) -> list[Run]:
+    """Those that `rollback` takes back: the last attempt, or all from that one on."""
     history = History(facts.journal)
-    return history.last_setup if task == "rollback" else history.every_setup
+    if not to:
+        unfinished = history.being_taken_back if history.open_run("rollback") else []
+        return unfinished or [run for run in history.standing[-1:] if run == history.last_setup]
+    ids = [run.id for run in history.runs]
+    if to not in ids:
+        return []
+    earlier, since = history.runs[: ids.index(to)], history.runs[ids.index(to) :]
+    for run in earlier:
+        undoer = history.taken_back_by.get(run.id)
+        if undoer and undoer in since and run.effects.can_be_seen:
+            raise Refused(
+                f"there is no way back: the {undoer.task} {undoer.id} took back run {run.id},"
+                " and rollback does not make changes again",
+                fix="run setup with the settings that you want",
+            )
+    return [run for run in history.standing if run in since]
 
 
-def plan(facts: Facts, task: Task) -> Plan:
-    done = effects(facts, task)
+def nothing_to_do(facts: Facts, task: Task, reason: str = "") -> Plan:
+    history = History(facts.journal)
+    if task == "rollback" and history.was_rolled_back and (owed := afterwards(facts)).changes:
+        return owed
+    if history.open_run(task):
+        return Plan(notes=(f"the unfinished {task} has nothing left to change",))
+    if not (left := [run for run in history.standing if run.effects.can_be_seen]):
+        return Plan(notes=("no setup is left to take back on this host",))
+    if not reason and (last := history.last_setup):
+        undoer = history.taken_back_by.get(last.id)
+        how = "put itself back" if undoer == last else "has been taken back already"
+        reason = f"the last setup, {last.id}, {how if undoer else 'left nothing to take back'}"
+    further = f"to go further back, see `history`, and add --to {left[-1].id} or an earlier run"
+    return Plan(notes=(reason, further))
+
+
+def plan(facts: Facts, task: Task, done: Effects) -> Plan:
     if not done.entries:
-        owed = (
-            afterwards(facts)
-            if task == "rollback" and History(facts.journal).was_rolled_back
-            else Plan()
-        )
-        return owed if owed.changes else Plan(notes=("no setup is left to take back on this host",))
+        return Plan()
+    why = f"as before the setup of {done.entries[0].time} by {done.entries[0].by}"
+    moves = taking_back(facts, task, done, "setup added it" if task == "uninstall" else why)
+    if task == "rollback" and done.replaces_module and facts.driver.loaded:
+        loaded = facts.driver.loaded.version
+        if not any(loaded in (each.old or "") for each in done.packages):
+            moves.append(Reboot(why=f"driver {loaded} is loaded, and the earlier must replace it"))
+    return planner.extended(Plan(), **{task: moves})
+
+
+def taking_back(facts: Facts, task: Task, done: Effects, why: str) -> list[Change | Note]:
     if task == "uninstall":
-        why = "setup added it"
         moves = list(packages.only_added(facts, done.packages, why))
-    elif any(entry.final for entry in done.entries):
-        raise Refused("there is no way back: the last setup upgraded the whole system")
+    elif final := next((entry for entry in done.entries if entry.final), None):
+        raise Refused(f"there is no way back: the setup {final.run} upgraded the whole system")
     else:
-        why = f"as before the setup of {done.entries[0].time} by {done.entries[0].by}"
         moves = list(packages.as_before(facts, done.packages, why))
 
     going = [name for move in moves if isinstance(move, Remove) for name in move.packages]
@@ -46,12 +80,9 @@ def plan(facts: Facts, task: Task) -> Plan:
     )
     moves += _accounts(facts, done, why)
     moves += _follow_ups(facts, done, why, docker_stays)
-    moves += _notes(facts, going, docker_stays)
-    if task == "rollback" and _returns_driver(done) and facts.driver.loaded:
-        loaded = facts.driver.loaded.version
-        if not any(loaded in (each.old or "") for each in done.packages):
-            moves.append(Reboot(why=f"driver {loaded} is loaded, and the earlier must replace it"))
-    return planner.extended(Plan(), **{task: moves})
+    if task == "rollback" and done.replaces_module:  # The earlier one takes its place.
+        going = [name for name in going if not holds.is_driver(name)]
+    return [*moves, *_notes(facts, going, docker_stays)]
 
 
 def afterwards(facts: Facts) -> Plan:
@@ -63,8 +94,22 @@ def afterwards(facts: Facts) -> Plan:
     return planner.extended(Plan(), rollback=cdi.plan_stale(facts) if module and loaded else ())
 
 
-def _returns_driver(done: Effects) -> bool:
-    return any(each.old and re.search("nvidia-(kernel|dkms)", each.name) for each in done.packages)
+def doubt_about_driver(facts: Facts) -> str | None:
+    """After a rollback that has put a driver back."""
+    kernel = facts.system.next_kernel
+    if facts.driver.loaded and facts.driver.on_disk and kernel not in facts.driver.on_disk:
+        return f"kernel {kernel}, which boots next, has no module of the earlier driver"
+    return None
+
+
+def missing_parts(facts: Facts, playbook: Playbook) -> list[str]:
+    """Those without which `verify` could only fail."""
+    has = {
+        "driver": bool(facts.driver.on_disk),
+        "Docker": facts.docker.installed or playbook.docker.package == "none",
+        "toolkit": facts.docker.has_toolkit,
+    }
+    return [part for part in has if not has[part]]
 
 
 def _accounts(facts: Facts, done: Effects, why: str) -> Iterator[Change]:
@@ -80,7 +125,9 @@ def _follow_ups(facts: Facts, done: Effects, why: str, docker_stays: bool) -> It
     for entry in (entry for entry in done.entries if entry.undo):
         reloads = any(command[0] == "systemctl" for command in entry.undo)
         disturbs = Disturbs.RELOAD if reloads else Disturbs.NOBODY
-        yield Run(f'undo "{entry.summary}"', entry.undo, slow=True, why=why, disturbs=disturbs)
+        yield changes.Run(
+            f'undo "{entry.summary}"', entry.undo, slow=True, why=why, disturbs=disturbs
+        )
     concerns_docker = any(file.path in docker.READ_AT_START for file in done.files)
     if concerns_docker and docker_stays and facts.docker.running:
         yield docker.restart("it reads its settings only when it starts")
@@ -89,5 +136,7 @@ def _follow_ups(facts: Facts, done: Effects, why: str, docker_stays: bool) -> It
 def _notes(facts: Facts, going: Sequence[str], docker_stays: bool) -> Iterator[Note]:
     if facts.docker.installed and not docker_stays:
         yield Note("Docker's images, containers and volumes stay on the disk")
+    if docker_stays and "nvidia-container-toolkit" in going:
+        yield Note("containers that were created with the nvidia runtime will no longer start")
     if facts.driver.loaded and any("nvidia-kernel" in name for name in going):
         yield Note(f"module {facts.driver.loaded.version} stays loaded until the host reboots")

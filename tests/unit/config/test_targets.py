@@ -62,10 +62,20 @@ def test_a_damaged_record_is_named():
         targets.remembered()
 
 
-def test_rollback_returns_to_the_settings_before_the_last_change(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for version, changes_host in ("570", True), ("580", True), ("580", True), (">=580", False):
-        targets.remember(Target("dgx1", settings=(f"driver.version={version}",)), changes_host)
-    for _ in range(2):
-        targets.roll_back("dgx1")
-        assert targets.recall("dgx1").settings == ("driver.version=570",)
+def test_rollback_returns_to_the_settings_before_that_run():
+    for version, run in ("570", "1"), ("580", "2"), ("580", "3"), (">=580", None), ("595", "4"):
+        targets.remember(Target("dgx1", settings=(version,)), run)
+    for to, version in ("4", ">=580"), ("2", "570"), ("2", "570"):
+        targets.roll_back("dgx1", to)
+        assert targets.recall("dgx1").settings == (version,)
+
+
+def test_rollback_returns_to_the_settings_that_the_release_recorded():
+    targets.RECORDS.mkdir(parents=True)
+    (targets.RECORDS / "gpu.json").write_text(
+        '{"name": "gpu", "settings": ["595"], "earlier": {"settings": ["580"]}, "format": 1}'
+    )
+    targets.remember(Target("gpu", settings=("user",)), "2")
+    for to, setting in ("2", "595"), ("1", "580"):
+        targets.roll_back("gpu", to)
+        assert targets.recall("gpu").settings == (setting,)

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from provision.errors import Refused
+from provision.steps import daemon_json_rules
 from provision.steps.daemon_json import require_no_clash, with_runtime, without_ours
 
 values = st.recursive(
@@ -78,3 +79,20 @@ def test_a_key_that_is_also_a_flag_is_refused(flag, key):
     require_no_clash('{"debug": true, "s": 1}', f"/usr/bin/dockerd {flag}")
     with pytest.raises(Refused, match=key):
         require_no_clash(json.dumps({key: 1}), f"/usr/bin/dockerd {flag}")
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ('{"log-opts": {"compress": true}}', '"compress" in "log-opts" must be in quotes: "true"'),
+        ('{"log-driver": "json-file", "log-opts": {"max-files": "3"}}', '"max-files" in'),
+        ('{"live-restore": "true"}', '"live-restore" must be true or false'),
+        ('{"bip": "10.200.0.1"}', '"bip" needs an address range'),
+        ('{"default-address-pools": [{"base": "x/8"}]}', '"default-address-pools" needs'),
+        ('{"dns": "10.0.0.1"}', '"dns" must be a list'),
+        ('{"default-runtime": "nvida", "runtimes": {"nvidia": {}}}', '"default-runtime" is'),
+    ],
+)
+def test_what_dockerd_would_not_start_with_is_named_without_asking_it(text, named):
+    with pytest.raises(Refused, match=named):
+        daemon_json_rules.require_valid(text, "")

@@ -64,7 +64,7 @@ def test_who_holds_back_what(facts, held_back):
         (PackageChange("tmux", None, "3"), RELOAD),
         (PackageChange("libnvidia-compute-580", None, "580"), RELOAD),
         (PackageChange("libnvidia-compute-580:i386", "580.1", "580.2"), RELOAD | GPU),
-        (PackageChange("containerd.io", "1", "2"), RELOAD | DOCKER),
+        (PackageChange("containerd.io", "1", "2"), RELOAD | DOCKER | Disturbs.CONTAINERD),
         (PackageChange("nvidia-container-toolkit", "1", "2"), RELOAD),
     ],
 )

@@ -1,38 +1,31 @@
-"""`rollback` and `uninstall`."""
+"""`uninstall`: remove what every setup has added."""
 
 from functools import partial
 
 from provision.cli import changing, selection
 from provision.cli.command import Invocation
-from provision.cli.options.hosts import RollbackOptions, UninstallOptions
+from provision.cli.options.hosts import UninstallOptions
 from provision.cli.session import Session
-from provision.config import targets
-from provision.facts.journal import Task
+from provision.config import missed, targets
 from provision.fleet.host import Host
 from provision.fleet.undo import Undo
 from provision.steps.deferral import Consent
 from provision.terminal import Terminal
 
 
-def run(options: RollbackOptions | UninstallOptions, invocation: Invocation) -> int:
+def run(options: UninstallOptions, invocation: Invocation) -> int:
     terminal = Terminal()
-    task: Task = "rollback" if isinstance(options, RollbackOptions) else "uninstall"
     session = Session(selection.as_set_up(options), options, invocation, terminal)
     workers = session.workers
 
     def look(host: Host) -> Undo:
-        command = selection.command_for(invocation, task, host.target)
-        reboot = isinstance(options, RollbackOptions) and options.reboot
-        return Undo(host, Consent(reboot, options.interrupt_jobs, command), task)
+        command = selection.command_for(invocation, "uninstall", host.target)
+        return Undo(host, Consent(False, options.interrupt_jobs, command), "uninstall")
 
     def carry_out(host: Host, undo: Undo) -> None:
-        try:
-            undo.carry_out()
-        finally:
-            if task == "rollback" and host.report.changes:  # Also when the reboot is still to come.
-                targets.roll_back(host.name)
-        if task == "uninstall":
-            targets.forget(host.name)
+        undo.carry_out()
+        targets.forget(host.name)
+        missed.forget(host.name)
 
     def without_asking(host: Host) -> None:
         if changing.plan_without_asking(undo := look(host), options):

@@ -1,0 +1,59 @@
+"""The daemons that other people's work stands on, and whether apt is consistent."""
+
+from dataclasses import dataclass
+
+from provision.facts.activity import APT_HOLDER
+from provision.facts.subject import Outputs, Subject, assignments
+
+CONTAINERD = "containerd.service"
+_UNITS = "containerd docker crio kubelet k3s k3s-agent slurmd"
+
+
+@dataclass(frozen=True)
+class Daemons:
+    starts: dict[str, str]  # Those that are up, each with an id that changes when it restarts.
+
+
+@dataclass(frozen=True)
+class AptCheck:
+    complaint: str = ""
+    is_busy: bool = False  # Someone else's apt is at work, so nothing can be said.
+
+
+def parse(outputs: Outputs) -> Daemons:
+    units = map(assignments, outputs["show"].checked().strip().split("\n\n"))
+    up = {each["Id"]: each["InvocationID"] for each in units if each["ActiveState"] == "active"}
+    if not outputs["containerd"].ok:
+        up.pop(CONTAINERD, None)
+    return Daemons(up)
+
+
+def parse_apt(outputs: Outputs) -> AptCheck:
+    if outputs["before"].checked().strip() or outputs["after"].checked().strip():
+        return AptCheck(is_busy=True)
+    check = outputs["check"]
+    said = "" if check.ok else check.text or f"exit status {check.status}"
+    return AptCheck(" ".join((said or outputs["unfinished"].text).split())[:300])
+
+
+SUBJECT = Subject(
+    "daemons",
+    {
+        "show": f"systemctl show --property=Id,ActiveState,InvocationID {_UNITS}",
+        "containerd": f"""
+            systemctl is-active --quiet {CONTAINERD} && command -v ctr >/dev/null || exit 0
+            ctr --connect-timeout 5s --timeout 5s version >/dev/null""",
+    },
+    parse,
+)
+APT_CHECK = Subject(
+    "apt_check",
+    {
+        "before": APT_HOLDER,
+        "check": "apt-get -qq -o Debug::NoLocking=true check",
+        "unfinished": r"""dpkg-query --show --showformat='${db:Status-Abbrev}${Package}\n' |
+            sed -nE 's/^.[HUF].(.*)/\1 is unfinished./p'""",
+        "after": APT_HOLDER,
+    },
+    parse_apt,
+)

@@ -1,0 +1,66 @@
+"""A host's runs, for people and for programs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from provision.facts.journal import Entry
+from provision.facts.packages import PackageChange
+from provision.redaction import presentable
+from provision.steps.history import History, Run
+
+
+@dataclass(frozen=True)
+class ChangeReport:
+    step: str
+    summary: str
+    state: str  # done, failed or unfinished
+    packages: tuple[PackageChange, ...]
+
+
+@dataclass(frozen=True)
+class RunReport:
+    id: str
+    time: str
+    by: str
+    task: str
+    finished: bool
+    taken_back_by: str | None
+    changes: tuple[ChangeReport, ...]
+
+
+def runs(history: History) -> list[RunReport]:
+    return [_run(run, history.taken_back_by.get(run.id)) for run in history.runs]
+
+
+def _run(run: Run, undoer: Run | None) -> RunReport:
+    first, changes = run.entries[0], tuple(_changes(run.entries))
+    undoer_id = undoer.id if undoer else None
+    return RunReport(run.id, first.time, first.by, run.task, not run.is_open, undoer_id, changes)
+
+
+def _changes(entries: Sequence[Entry]) -> Iterator[ChangeReport]:
+    for entry, after in zip(entries, [*(each.event for each in entries[1:]), ""], strict=True):
+        if entry.event == "begin":
+            state = after if after in ("done", "failed") else "unfinished"
+            yield ChangeReport(entry.step, entry.summary, state, entry.packages)
+
+
+def as_json(found: Sequence[RunReport] | None) -> dict[str, object]:
+    return {"runs": None if found is None else list(map(asdict, found))}
+
+
+def render(by_host: Mapping[str, Sequence[RunReport]]) -> str:
+    lines = []
+    for name, found in by_host.items():
+        lines.append(f"{name}:" if found else f"{name}: no run has changed this host")
+        for run in found:
+            lines.append(f"  {run.id}  {run.task} by {run.by}{_remark(run)}")
+            lines += (f"    {change.state:<6} {change.summary}" for change in run.changes)
+    return "".join(f"{presentable(line)}\n" for line in lines)
+
+
+def _remark(run: RunReport) -> str:
+    if run.taken_back_by:
+        is_own = run.taken_back_by == run.id
+        return ", put itself back" if is_own else f", taken back by {run.taken_back_by}"
+    return "" if run.finished else ", unfinished"

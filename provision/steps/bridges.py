@@ -1,0 +1,33 @@
+"""Guests on the host's own bridges keep their network when Docker starts."""
+
+import re
+from collections.abc import Iterator
+
+from provision.facts import Facts
+from provision.facts.files import DOCKER_BRIDGES
+from provision.facts.services import DOCKER
+from provision.steps import units
+from provision.steps.changes import Change, WriteBeforeApt
+from provision.steps.sources import HEADER
+
+# At the end of the chain, where it does what the policy did: the site's own rules come first.
+_RULE = "FORWARD -i {0} -o {0} -j ACCEPT"
+_LINE = "ExecStartPre=-/bin/sh -c 'iptables -w -C {0} 2>/dev/null || iptables -w -A {0}'\n"
+
+
+def plan(facts: Facts) -> Iterator[Change]:
+    """dockerd turns forwarding on, and then sets the policy of iptables' FORWARD chain to DROP."""
+    if facts.docker.running or not facts.traffic.accepts_by_default:
+        return
+    old = facts.files.get(DOCKER_BRIDGES)
+    names = (name for name in facts.traffic.bridges if re.fullmatch(r"\w[\w.-]*", name, re.ASCII))
+    lines = {name: _LINE.format(_RULE.format(name)) for name in names}
+    if missing := [name for name in lines if lines[name] not in (old or "")]:
+        why = (
+            f"Docker sets the FORWARD policy to DROP, so accept the traffic that is bridged on"
+            f" {', '.join(missing)} whenever it starts, or the guests there lose their network"
+        )
+        text = (old or f"{HEADER}[Service]\n") + "".join(lines[name] for name in missing)
+        yield WriteBeforeApt(DOCKER_BRIDGES, text, old, why=why)
+        if facts.docker.installed:
+            yield units.reload(DOCKER, why)
