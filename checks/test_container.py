@@ -4,7 +4,7 @@ import pytest
 
 from provision.facts import Facts
 from provision.facts.nvidia_smi import listed
-from provision.steps.idle import USERS_UNKNOWN
+from provision.plan.idle import USERS_UNKNOWN
 from provision.transport.process import Result
 from provision.verify.probes import USE_SUDO, ContainerProbe, CudaProbe, FrameworkProbe, why_skipped
 from provision.verify.verdicts import Fail, Seen, Skip, Unseen, Warn

@@ -1,8 +1,8 @@
 import pytest
 
 from provision.facts import Facts
+from provision.plan.space import MB
 from provision.steps import kernel
-from provision.steps.space import MB
 from provision.verify.evidence import Scope
 from provision.verify.verdicts import Fail, Seen, Unseen, Warn
 

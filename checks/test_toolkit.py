@@ -4,7 +4,8 @@ from provision.catalog.advisories import unfixed_in_toolkit
 from provision.config.playbook import Playbook
 from provision.facts import Facts
 from provision.facts.clues import RUNTIME_CONFIG
-from provision.steps import cdi, guard, runtime
+from provision.plan import guard
+from provision.steps import cdi, runtime
 from provision.verify.evidence import Scope
 from provision.verify.verdicts import Fail, Seen, Skip, Unknown, Unseen, Warn
 from provision.wording import listed

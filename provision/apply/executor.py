@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from provision.apply import apt_scripts, lock, login, packages, reboot, scripts
+from provision.apply import lock, login, packages, reboot, scripts
 from provision.apply.tools import Tools, check
 from provision.facts.files import digest, encoded
 from provision.facts.journal import Journal, saved_name
 from provision.images.pulling import pull
+from provision.packages.apt import apt_scripts
+from provision.plan.history import History
+from provision.plan.plan import Plan
 from provision.steps.changes import (
     Change,
     FinishDpkg,
@@ -20,8 +23,6 @@ from provision.steps.changes import (
     Service,
     WriteFile,
 )
-from provision.steps.history import History
-from provision.steps.plan import Plan
 
 
 class Executor:

@@ -11,8 +11,8 @@ import msgspec
 from provision.apply.lock import ourselves
 from provision.facts.activity import STATE_FOLDER
 from provision.facts.journal import BACKUPS, FILE, FORMAT, Entry, Task
+from provision.plan.history import END
 from provision.redaction import redact
-from provision.steps.history import END
 
 _STARTED = f"{datetime.now(timezone.utc):%Y%m%dT%H%M%SZ}"
 THIS_RUN = f"{_STARTED}-{secrets.token_hex(2)}"  # The same on every host.

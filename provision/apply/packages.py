@@ -6,15 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from provision.apply import apt_scripts
 from provision.apply.tools import Tools, check
 from provision.errors import PUT_IT_RIGHT, Failed, Locked, Refused, TimedOut
 from provision.facts.packages import PackageChange
-from provision.resolve import apt
-from provision.resolve.sandbox import simulate
+from provision.packages.apt import apt_cli, apt_scripts
+from provision.packages.apt.sandbox import simulate
+from provision.plan.plan import Plan, disturbance
 from provision.steps.changes import Change, FinishDpkg, Install, PutBack, UpgradeSystem
 from provision.steps.driver.dkms import BUILD_FAILED
-from provision.steps.plan import Plan, disturbance
 from provision.transport.process import Result
 
 _MOST_LOST_RACES = 5
@@ -110,7 +109,7 @@ def _when_free(
 
 def _dpkg_failure(tools: Tools, what: str, result: Result) -> Failed:
     """dpkg goes on after an error, so the cause is rarely at the end of what it says."""
-    said = "\n".join(apt.dpkg_errors(result.stdout)) or result.complaint
+    said = "\n".join(apt_cli.dpkg_errors(result.stdout)) or result.complaint
     if log := re.search(r"Consult (/var/lib/dkms/\S+/make\.log)", result.stdout):
         said += "\n" + tools.run(f"grep -m 3 -iE 'error[: ]' {shlex.quote(log[1])}").stdout
         return Failed(

@@ -8,8 +8,6 @@ from pathlib import Path
 
 import msgspec
 
-from provision.bench import comparing, files, text
-from provision.bench.results import Comparison, Run
 from provision.cli import bench_flags, selection
 from provision.cli.command import Invocation
 from provision.cli.options.bench import BenchOptions
@@ -18,6 +16,8 @@ from provision.redaction import presentable
 from provision.report import json
 from provision.report.model import Report
 from provision.report.text import Writer
+from provision.training.bench import comparing, files, text
+from provision.training.bench.results import Comparison, Run
 
 RESULTS = Path(".gpu-provision/bench")
 
@@ -59,10 +59,10 @@ def run(options: BenchOptions, invocation: Invocation) -> int:
 def _measure(
     options: BenchOptions, invocation: Invocation, baseline: Sequence[Run]
 ) -> tuple[Report, list[Run]]:
-    from provision.bench.measuring import measure
     from provision.cli.session import Session
     from provision.fleet.host import Host
     from provision.terminal import Terminal
+    from provision.training.bench.measuring import measure
 
     plan = bench_flags.plan(options, baseline)
     if not options.save:

@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 
-from provision.bench.comparing import unlike_settings
-from provision.bench.formats import COMMAND, PYTORCH, TF_CNN, Reader, checked_pattern
-from provision.bench.plan import Plan
-from provision.bench.results import Run, Workload
-from provision.bench.workloads import Recipe, completed
 from provision.cli.options.bench import BenchOptions
 from provision.errors import BadInput
-from provision.jobs.description import Job, checked_image, parse_size
-from provision.jobs.placement import (
+from provision.training.bench.comparing import unlike_settings
+from provision.training.bench.formats import COMMAND, PYTORCH, TF_CNN, Reader, checked_pattern
+from provision.training.bench.plan import Plan
+from provision.training.bench.results import Run, Workload
+from provision.training.bench.workloads import Recipe, completed
+from provision.training.jobs.description import Job, checked_image, parse_size
+from provision.training.jobs.placement import (
     Mount,
     Placement,
     chosen_gpus,
     parse_docker_arguments,
     parse_mount,
 )
-from provision.jobs.variables import read_variables
+from provision.training.jobs.variables import read_variables
 
 STEPS, RUNS, PAIRS = 200, 3, 6
 _LONGEST_RUN = 3600

@@ -10,10 +10,10 @@ from provision.config.ranges import fold
 from provision.errors import BadInput, State
 from provision.fleet.host import Host
 from provision.fleet.parallel import Workers
-from provision.fleet.procedure import Procedure
 from provision.fleet.rollout import Pace
+from provision.plan.plan import Plan
 from provision.steps.changes import Reboot
-from provision.steps.plan import Plan
+from provision.tasks.base import Procedure
 from provision.terminal import Terminal
 
 

@@ -8,14 +8,14 @@ from provision.cli.command import Invocation
 from provision.cli.one_cluster import OneCluster
 from provision.cli.options.jobs import JobsOptions, LogsOptions, StopOptions
 from provision.errors import BadInput, State
-from provision.jobs import listing
-from provision.jobs.description import GRACE
-from provision.kube.looking import look, look_at_all, obstacle_of
-from provision.kube.obstacles import Obstacle
-from provision.kube.removing import remove
-from provision.kube.standing import Ending, Standing
-from provision.kube.submission import cluster_name
-from provision.kube.watching import Watch
+from provision.training.jobs import listing
+from provision.training.jobs.description import GRACE
+from provision.training.kube.looking import look, look_at_all, obstacle_of
+from provision.training.kube.obstacles import Obstacle
+from provision.training.kube.removing import remove
+from provision.training.kube.standing import Ending, Standing
+from provision.training.kube.submission import cluster_name
+from provision.training.kube.watching import Watch
 
 
 def run(options: Any, invocation: Invocation) -> int:

@@ -1,14 +1,14 @@
 """The job that the flags of `run` or `submit` describe."""
 
 from provision.cli.options.jobs import JobOptions
-from provision.jobs.description import (
+from provision.training.jobs.description import (
     Job,
     checked_command,
     checked_image,
     checked_name,
     parse_size,
 )
-from provision.jobs.variables import read_variables
+from provision.training.jobs.variables import read_variables
 
 
 def described(options: JobOptions) -> Job:

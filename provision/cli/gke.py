@@ -6,16 +6,16 @@ import sys
 from provision.cli.command import Invocation
 from provision.cli.options.gke import GkeCreateOptions, GkeDeleteOptions
 from provision.errors import BadInput, NotAttempted
-from provision.gke.creation import Creation
-from provision.gke.deletion import Deletion
-from provision.gke.gcloud import Gcloud
-from provision.gke.procedure import Procedure
-from provision.gke.wishes import Address, Nodes, Wishes
 from provision.log import HostLog
+from provision.plan.plan import Plan
 from provision.report import json
 from provision.report.text import Writer
-from provision.steps.plan import Plan
 from provision.terminal import Terminal
+from provision.training.gke.creation import Creation
+from provision.training.gke.deletion import Deletion
+from provision.training.gke.gcloud import Gcloud
+from provision.training.gke.procedure import Procedure
+from provision.training.gke.wishes import Address, Nodes, Wishes
 
 
 def run(options: GkeCreateOptions | GkeDeleteOptions, invocation: Invocation) -> int:

@@ -9,9 +9,9 @@ from provision.cli.session import Session
 from provision.errors import State
 from provision.facts.gather import gather
 from provision.fleet.host import Host
+from provision.plan.history import History
 from provision.report import history, json
 from provision.report.text import Writer
-from provision.steps.history import History
 from provision.terminal import Terminal
 
 

@@ -14,12 +14,12 @@ from provision.cli.options.jobs import AttachOptions, JobsOptions, LogsOptions, 
 from provision.cli.session import Session
 from provision.errors import BadInput, Refused, State
 from provision.fleet.host import Host
-from provision.jobs import control, listing
-from provision.jobs.description import GRACE, checked_name
-from provision.jobs.records import Record
 from provision.report import json
 from provision.report.text import Writer
 from provision.terminal import Terminal
+from provision.training.jobs import control, listing
+from provision.training.jobs.description import GRACE, checked_name
+from provision.training.jobs.records import Record
 
 
 def run(options: Any, invocation: Invocation) -> int:

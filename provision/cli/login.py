@@ -8,7 +8,7 @@ from provision.cli.options.hosts import LoginOptions
 from provision.cli.session import Session
 from provision.config.secrets import ask_ngc_key, find_ngc_key
 from provision.errors import BadInput
-from provision.fleet.login import store_key
+from provision.tasks.login import store_key
 from provision.terminal import Terminal
 
 

@@ -8,11 +8,11 @@ from provision.cli.command import Invocation
 from provision.cli.options.cluster import ClusterOptions
 from provision.cli.output import Output, ReaderHasLeft
 from provision.errors import Failed, ProvisionError, State
-from provision.kube import kubeconfig
-from provision.kube.client import Cluster
 from provision.report import json
 from provision.report.model import HostReport, Report
 from provision.report.text import Writer
+from provision.training.kube import kubeconfig
+from provision.training.kube.client import Cluster
 
 
 class OneCluster(Output):

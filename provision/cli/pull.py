@@ -6,9 +6,9 @@ from provision.cli.options.jobs import PullOptions
 from provision.cli.session import Session
 from provision.errors import BadInput
 from provision.fleet.host import Host
-from provision.fleet.pull import pull_all
-from provision.jobs.description import checked_image
+from provision.tasks.pull import pull_all
 from provision.terminal import Terminal
+from provision.training.jobs.description import checked_image
 
 
 def run(options: PullOptions, invocation: Invocation) -> int:

@@ -11,12 +11,12 @@ from provision.cli.options.hosts import RollbackOptions
 from provision.cli.session import Session
 from provision.config.loading import load_playbook
 from provision.errors import BadInput
-from provision.fleet import rollback
 from provision.fleet.host import Host
 from provision.fleet.rollout import Rollout
-from provision.fleet.undo import Undo
-from provision.fleet.verify import Verifier
-from provision.steps.deferral import Consent
+from provision.plan.deferral import Consent
+from provision.tasks import rollback
+from provision.tasks.undo import Undo
+from provision.tasks.verify import Verifier
 from provision.terminal import Terminal
 from provision.verify.evidence import Scope
 

@@ -12,17 +12,17 @@ from provision.cli.one_host import OneHost
 from provision.cli.options.jobs import RunOptions
 from provision.config.text import read_text
 from provision.errors import BadInput, Failed, State
-from provision.jobs import code, container, control, launch, outcome
-from provision.jobs.description import CODE, Job
-from provision.jobs.placement import (
+from provision.training.jobs import code, container, control, launch, outcome
+from provision.training.jobs.description import CODE, Job
+from provision.training.jobs.placement import (
     Placement,
     chosen_gpus,
     parse_docker_arguments,
     parse_mount,
     parse_port,
 )
-from provision.jobs.preflight import Launch
-from provision.jobs.records import Record
+from provision.training.jobs.preflight import Launch
+from provision.training.jobs.records import Record
 
 _WATCH = 5
 

@@ -20,12 +20,12 @@ from provision.config.targets import Target
 from provision.errors import BadInput, RebootNeeded, State
 from provision.facts.subject import UnknownFact
 from provision.fleet.host import Host
-from provision.fleet.rolling import Rolling
 from provision.fleet.rollout import Rollout
-from provision.fleet.setup import Setup
-from provision.steps import attempts, likeness
-from provision.steps.deferral import Consent
+from provision.plan import attempts, likeness
+from provision.plan.deferral import Consent
 from provision.steps.wishes import Wishes
+from provision.tasks.converge import Setup
+from provision.tasks.turn import Rolling
 from provision.terminal import Terminal
 
 
@@ -85,7 +85,7 @@ def run(options: SetupOptions, invocation: Invocation) -> int:
 
 
 def _verification(options: SetupOptions, invocation: Invocation) -> Callable[[Host], bool]:
-    from provision.fleet.verify import Verifier
+    from provision.tasks.verify import Verifier
     from provision.verify.evidence import Scope
 
     verifier = Verifier()

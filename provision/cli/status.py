@@ -7,9 +7,9 @@ from provision.cli.command import Invocation
 from provision.cli.options.hosts import StatusOptions
 from provision.cli.session import Session
 from provision.fleet.host import Host
-from provision.fleet.status import read_status
 from provision.report import json, status, status_text
 from provision.report.text import Writer
+from provision.tasks.status import read_status
 from provision.terminal import Terminal
 
 

@@ -12,10 +12,18 @@ from provision.config.loading import DEFAULT, load_playbook
 from provision.config.secrets import find_ngc_key
 from provision.config.text import read_text
 from provision.errors import BadInput
-from provision.jobs.description import checked_image, parse_size
-from provision.kube import runtime_class
-from provision.kube.recipe import Recipe, checked_platform, dockerfile_for, registry_of, tagged
-from provision.kube.submission import (
+from provision.redaction import redact
+from provision.terminal import Terminal
+from provision.training.jobs.description import checked_image, parse_size
+from provision.training.kube import runtime_class
+from provision.training.kube.recipe import (
+    Recipe,
+    checked_platform,
+    dockerfile_for,
+    registry_of,
+    tagged,
+)
+from provision.training.kube.submission import (
     NgcLogin,
     Submission,
     cluster_name,
@@ -23,8 +31,6 @@ from provision.kube.submission import (
     parse_claim,
     parse_selector,
 )
-from provision.redaction import redact
-from provision.terminal import Terminal
 
 
 @dataclass(frozen=True)

@@ -14,16 +14,16 @@ from provision.cli.session import Session
 from provision.cli.submission import Request, requested
 from provision.config.address import LOCAL
 from provision.errors import BadInput, Busy, Failed, JobFailed, State
-from provision.jobs import code
-from provision.kube import creating, dry_run, runtime_class
-from provision.kube.building import build_and_push
-from provision.kube.recipe import Recipe
-from provision.kube.removing import remove
-from provision.kube.standing import Ending
-from provision.kube.watching import NeverStarted, Watch
 from provision.redaction import presentable
 from provision.report import json
 from provision.terminal import Terminal
+from provision.training.jobs import code
+from provision.training.kube import creating, dry_run, runtime_class
+from provision.training.kube.building import build_and_push
+from provision.training.kube.recipe import Recipe
+from provision.training.kube.removing import remove
+from provision.training.kube.standing import Ending
+from provision.training.kube.watching import NeverStarted, Watch
 
 _WATCH = 15
 _LAST_WORDS = 20

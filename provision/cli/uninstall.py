@@ -8,8 +8,8 @@ from provision.cli.options.hosts import UninstallOptions
 from provision.cli.session import Session
 from provision.config import missed, targets
 from provision.fleet.host import Host
-from provision.fleet.undo import Undo
-from provision.steps.deferral import Consent
+from provision.plan.deferral import Consent
+from provision.tasks.undo import Undo
 from provision.terminal import Terminal
 
 

@@ -9,7 +9,7 @@ from provision.cli.options.hosts import UpstreamOptions
 from provision.config.loading import DEFAULT, load_playbook
 from provision.errors import BadInput
 from provision.report import json, text
-from provision.upstream.audit import audit
+from provision.tasks.upstream.audit import audit
 
 
 def run(options: UpstreamOptions, invocation: Invocation) -> int:

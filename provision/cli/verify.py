@@ -9,8 +9,8 @@ from provision.cli.options.hosts import VerifyOptions
 from provision.cli.session import Session
 from provision.errors import BadInput
 from provision.fleet.host import Host
-from provision.fleet.verify import Verifier
 from provision.report import html, junit
+from provision.tasks.verify import Verifier
 from provision.terminal import Terminal
 from provision.verify.evidence import Scope
 

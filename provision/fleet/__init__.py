@@ -1,1 +1,1 @@
-"""Take each host through read, decide, change and prove."""
+"""Many hosts at once: their connections, workers and turns."""

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 
 from provision.facts.journal import Entry
 from provision.facts.packages import PackageChange
+from provision.plan.history import History, Run
 from provision.redaction import presentable
-from provision.steps.history import History, Run
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from rich.text import Text
 from provision.config.ranges import fold
 from provision.errors import ProvisionError, State
 from provision.facts.packages import PackageChange
+from provision.plan.plan import Plan
 from provision.redaction import presentable
 from provision.report import folding
 from provision.report.model import Check, HostReport, Report, Status
 from provision.steps.changes import Change, WriteFile
-from provision.steps.plan import Plan
 
 _COLOURS = {
     Status.PASS: "green",

@@ -9,7 +9,7 @@ from provision.errors import Failed
 from provision.facts import Facts
 from provision.facts.gather import gather
 from provision.facts.subject import UnknownFact
-from provision.steps import idle
+from provision.plan import idle
 from provision.transport.connection import ROOT
 from provision.transport.process import Runner
 from provision.verify import probes, registry

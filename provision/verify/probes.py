@@ -6,7 +6,7 @@ from pathlib import Path
 
 from provision.catalog.images import CLONE3_DOCKER, Kind, Stack, candidates
 from provision.facts import Facts
-from provision.steps.idle import USERS_UNKNOWN, Slot
+from provision.plan.idle import USERS_UNKNOWN, Slot
 from provision.transport.process import Result
 from provision.verify.containers import Engine
 from provision.verify.verdicts import Fail, Skip, Unknown, Warn

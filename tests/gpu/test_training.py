@@ -9,12 +9,12 @@ from contextlib import suppress
 
 import pytest
 
-from provision.bench.formats import Reader
-from provision.bench.logs import find_runs
-from provision.bench.results import Workload
-from provision.bench.workloads import Recipe, completed
 from provision.facts.subject import UnknownFact
-from provision.jobs import gpus
+from provision.training.bench.formats import Reader
+from provision.training.bench.logs import find_runs
+from provision.training.bench.results import Workload
+from provision.training.bench.workloads import Recipe, completed
+from provision.training.jobs import gpus
 from tests.gpu.recording import Recording
 
 HAS_CUDA_BUILD = "import torch, torchvision; assert torch.version.cuda"

@@ -5,10 +5,10 @@ import shlex
 
 import pytest
 
-from provision.bench.formats import Reader
-from provision.bench.logs import find_runs
-from provision.bench.results import Workload
-from provision.bench.workloads import Recipe, completed
+from provision.training.bench.formats import Reader
+from provision.training.bench.logs import find_runs
+from provision.training.bench.results import Workload
+from provision.training.bench.workloads import Recipe, completed
 
 PYTHON = "/opt/torch/bin/python3"
 SMALL = ("--gpus", "none", "--layers", 18, "--image-size", 32, "--batch-size", 4, "--steps", 10)

@@ -3,8 +3,8 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from provision.bench import comparing, intervals
-from provision.bench.results import Machine, Rates, Run, Workload
+from provision.training.bench import comparing, intervals
+from provision.training.bench.results import Machine, Rates, Run, Workload
 
 RESNET = Workload("pytorch", "resnet50", 64, "fp32", 224, "synthetic", (), revision=1)
 V100 = Machine(("V100",), ("GPU-1",), "580.1")

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from provision.bench.formats import Reader, checked_pattern
-from provision.bench.logs import find_runs
-from provision.bench.results import Workload
 from provision.errors import BadInput
+from provision.training.bench.formats import Reader, checked_pattern
+from provision.training.bench.logs import find_runs
+from provision.training.bench.results import Workload
 from tests.unit.bench.printed import PUBLISHED, cifar, resnet_tf1, resnet_tf2, tf_cnn
 
 LOGS = {

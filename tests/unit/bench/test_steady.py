@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from provision.bench.steady import Figure, find_steady
+from provision.training.bench.steady import Figure, find_steady
 
 RATES = st.lists(st.just(0.0) | st.floats(1e-3, 1e9), min_size=1, max_size=40).filter(any)
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from provision.bench.results import Workload
-from provision.bench.workloads import Recipe, completed
 from provision.catalog.gpus import Gpu
 from provision.catalog.images import Stack
 from provision.catalog.training import training_image
+from provision.training.bench.results import Workload
+from provision.training.bench.workloads import Recipe, completed
 
 K80, P100, V100, T4, A100, H100, RTX_5090, UNKNOWN = map(
     Gpu, ["102d", "15f8", "1db1", "1eb8", "20b0", "2330", "2b85", "3fff"]

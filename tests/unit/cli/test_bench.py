@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from provision.bench import files
 from provision.cli import bench_flags, program
 from provision.cli.tasks import TASKS
+from provision.training.bench import files
 from tests.cli import INSTALLED, Cli
 from tests.lab.machine import CHECKOUT
 from tests.unit.bench.printed import PUBLISHED, resnet_tf1

@@ -7,8 +7,8 @@ import pytest
 from provision.config.loading import load_playbook
 from provision.config.validation import setting_types
 from provision.errors import BadInput
-from provision.jobs.variables import read_variables
 from provision.redaction import presentable, redact
+from provision.training.jobs.variables import read_variables
 
 SHAPES = ("ada:{}@proxy:3128", "http://ada:{} x@proxy", 'ada:"{}@p q', "https://h/?t={} x")
 SECRET, KEY = "hunter2", "nvapi-hunter2_Zk-3fQ9xLm0pRs7"

@@ -6,7 +6,7 @@ from typing import get_args
 import provision
 from provision.catalog.causes import all_causes, all_symptoms, cause
 from provision.diagnosis.phrases import variants
-from provision.kube.causes import KubeCause
+from provision.training.kube.causes import KubeCause
 
 CHECKOUT = Path(provision.__file__).parent.parent
 IDS = [each.id for each in all_causes()]

@@ -12,7 +12,7 @@ import pytest
 from provision.facts import cdi, ngc, sources
 from provision.facts.files import Files
 from provision.facts.subject import Output
-from provision.resolve import sandbox
+from provision.packages.apt import sandbox
 
 
 def sh(script, **variables):

@@ -8,9 +8,9 @@ from provision.facts import load, nvidia_smi, occupancy
 from provision.facts.health import GpuHealth, parse_report
 from provision.facts.nvidia_smi import FailingGpu
 from provision.facts.subject import Output
-from provision.jobs import gpus
-from provision.jobs.placement import ALL
-from provision.steps import idle
+from provision.plan import idle
+from provision.training.jobs import gpus
+from provision.training.jobs.placement import ALL
 from tests.unit.hosts import working
 
 LOST = "[GPU is lost]"

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from provision.facts import banner, boot, hardware, nvidia_smi, system
-from provision.resolve import apt
+from provision.packages.apt import apt_cli
 
 CUDA = {525: "12.0", 550: "12.4", 590: "13.1", 595: "13.2", 610: "13.3"}
 
@@ -50,7 +50,7 @@ def test_dgx_releases(reference):
 
 def test_madison(reference):
     (text,) = samples(reference, "apt-cache-madison.*").values()
-    places = apt.parse_origins(text)["docker-ce", "5:18.09.0~3-0~ubuntu-bionic"]
+    places = apt_cli.parse_origins(text)["docker-ce", "5:18.09.0~3-0~ubuntu-bionic"]
     assert set(places) == {"download.docker.com/linux/ubuntu"}
 
 

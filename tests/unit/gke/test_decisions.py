@@ -2,9 +2,9 @@ import pytest
 
 from provision.catalog.gke import accelerators
 from provision.errors import BadInput, Busy, Failed, Refused
-from provision.gke import causes, readiness, sizing
-from provision.gke.changes import Place
-from provision.gke.resources import (
+from provision.training.gke import causes, readiness, sizing
+from provision.training.gke.changes import Place
+from provision.training.gke.resources import (
     AcceleratorType,
     BuiltInGpus,
     Cluster,
@@ -14,7 +14,7 @@ from provision.gke.resources import (
     Pool,
     Quota,
 )
-from provision.gke.wishes import Nodes
+from provision.training.gke.wishes import Nodes
 
 G2 = MachineType("g2-standard-24", (BuiltInGpus("nvidia-l4", 2),))
 PLACE = Place("train", "example.com:lab", "europe-west4-a")

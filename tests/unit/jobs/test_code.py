@@ -5,7 +5,7 @@ import tarfile
 import pytest
 
 from provision.errors import BadInput
-from provision.jobs import code
+from provision.training.jobs import code
 
 FILES = ("a.py", "a.md", "README.md", "lib/b.py", "lib/b.md", "data/x", "data/keep/y", "lib/data")
 PRIVATE = (".env", ".env.local", "lib/.env", ".git/config", "lib/__pycache__/b.pyc")

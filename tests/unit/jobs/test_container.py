@@ -7,10 +7,10 @@ from provision.facts.cdi import Cdi, Spec
 from provision.facts.docker import Daemon, Docker
 from provision.facts.health import GpuHealth
 from provision.facts.occupancy import Occupancy
-from provision.jobs import caller, container, gpus
-from provision.jobs.description import Job
-from provision.jobs.gpus import Device
-from provision.jobs.placement import ALL, Mount, Placement
+from provision.training.jobs import caller, container, gpus
+from provision.training.jobs.description import Job
+from provision.training.jobs.gpus import Device
+from provision.training.jobs.placement import ALL, Mount, Placement
 from tests.unit.hosts import working
 
 ADA = caller.Caller("ada", 1001, 1001, (1001, 50), "/home/ada", "dgx1", "now", 512 * 2**30)

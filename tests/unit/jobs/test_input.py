@@ -5,9 +5,9 @@ import pytest
 from provision.cli import program
 from provision.cli.tasks import TASKS
 from provision.errors import BadInput
-from provision.jobs.description import parse_size
-from provision.jobs.placement import Mount, parse_gpus, parse_mount, parse_port
-from provision.jobs.variables import read_variables
+from provision.training.jobs.description import parse_size
+from provision.training.jobs.placement import Mount, parse_gpus, parse_mount, parse_port
+from provision.training.jobs.variables import read_variables
 
 RUN = ("run", "--host", "127.0.0.1:1", "--name", "a", "--image", "b")
 

@@ -2,7 +2,7 @@ import pytest
 
 from provision.errors import Failed
 from provision.facts.subject import Output
-from provision.jobs import records
+from provision.training.jobs import records
 
 ID = "c" * 64
 # As format 1 was first written. Later releases must go on reading it.

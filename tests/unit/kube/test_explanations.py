@@ -3,9 +3,9 @@
 import msgspec
 import pytest
 
-from provision.kube import obstacles
-from provision.kube.objects import ClusterJob, Event, Node, Pod
-from provision.kube.standing import Standing
+from provision.training.kube import obstacles
+from provision.training.kube.objects import ClusterJob, Event, Node, Pod
+from provision.training.kube.standing import Standing
 
 NOON, LATER = "2026-01-31T12:00:00Z", "2026-01-31T12:00:09Z"
 GKE_LABEL = "cloud.google.com/gke-accelerator"

@@ -1,7 +1,7 @@
 import pytest
 
 from provision.errors import BadInput
-from provision.kube.kubeconfig import locate
+from provision.training.kube.kubeconfig import locate
 
 CONFIG = "current-context: {0}\ncontexts:\n- name: {0}\n  context: {{namespace: of-{0}}}\n"
 

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from provision.kube.logs import PodLog, unseen
+from provision.training.kube.logs import PodLog, unseen
 
 TEXTS = [b"one\n", b"\n", b"\xff 2026 \r50%\r\n", b"no newline"]
 STAMPS = [b"2026-01-31T12:00:00.00000000%dZ" % n for n in range(len(TEXTS))]

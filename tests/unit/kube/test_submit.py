@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from provision.cli import program
 from provision.cli.tasks import TASKS
-from provision.jobs.description import Job
-from provision.kube import manifests
-from provision.kube.submission import Submission
+from provision.training.jobs.description import Job
+from provision.training.kube import manifests
+from provision.training.kube.submission import Submission
 
 NGC_IMAGE = "nvcr.io/nvidia/pytorch:24.01-py3"
 JOB = ("submit", "--name", "thesis", "--image", NGC_IMAGE)

@@ -15,11 +15,11 @@ from provision.facts.driver import Module
 from provision.facts.secure_boot import SecureBoot
 from provision.facts.sources import place
 from provision.facts.system import System
-from provision.steps import planner
+from provision.plan import planner
+from provision.plan.plan import Plan
 from provision.steps.driver import secure_boot, sources
 from provision.steps.driver.choice import Demand
 from provision.steps.offers import Offer, Offers
-from provision.steps.plan import Plan
 from tests.lab import releases, repositories
 from tests.lab.packages import cuda, kernel
 from tests.unit.hosts import TODAY, bare, hardware, packages, wishes

@@ -8,10 +8,10 @@ from provision.facts.docker import Docker
 from provision.facts.packages import PackageChange
 from provision.facts.processes import Process, Processes
 from provision.facts.subject import UnknownFact
-from provision.steps import deferral, guard, reboot
+from provision.plan import deferral, guard, reboot
+from provision.plan.deferral import Consent
+from provision.plan.plan import Plan, disturbance
 from provision.steps.changes import Disturbs, Install, JoinGroup, Reboot, Service, WriteFile
-from provision.steps.deferral import Consent
-from provision.steps.plan import Plan, disturbance
 from tests.unit.hosts import KERNEL, NOBLE, working
 
 GPU, DOCKER, RELOAD = Disturbs.GPU_JOBS, Disturbs.CONTAINERS, Disturbs.RELOAD

@@ -8,11 +8,11 @@ from provision.facts.files import Files, digest
 from provision.facts.journal import Entry, Journal
 from provision.facts.packages import PackageChange, Packages
 from provision.facts.subject import Output
-from provision.steps import attempts
+from provision.plan import attempts
+from provision.plan.history import FileChange, History
+from provision.plan.plan import Plan
+from provision.plan.undo import files, packages, tasks
 from provision.steps.changes import JoinGroup, Note, Remove
-from provision.steps.history import FileChange, History
-from provision.steps.plan import Plan
-from provision.steps.undo import files, packages, tasks
 from tests.unit.hosts import TODAY, working
 
 # As release 0.1.0 writes it. This must open in every later one.

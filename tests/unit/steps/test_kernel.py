@@ -7,9 +7,10 @@ import pytest
 from provision.facts.boot import Boot
 from provision.facts.kernel_modules import KernelModules
 from provision.facts.packages import PackageChange, Packages
-from provision.steps import kernel, reboot
+from provision.plan import reboot
+from provision.plan.plan import Plan
+from provision.steps import kernel
 from provision.steps.offers import Offer, Offers
-from provision.steps.plan import Plan
 from tests.unit.hosts import NOBLE, bare, packages
 
 OLD, NEW = "6.8.0-85", "6.8.0-90"

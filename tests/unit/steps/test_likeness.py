@@ -3,9 +3,9 @@ from datetime import timedelta
 
 from provision.config.targets import Proven, Target
 from provision.facts.packages import PackageChange
-from provision.steps import likeness
+from provision.plan import likeness
+from provision.plan.plan import Plan
 from provision.steps.changes import Install
-from provision.steps.plan import Plan
 from tests.unit.hosts import NOBLE, TODAY, bare, hardware, wishes
 
 GOT = Proven("kind", "gpu01", TODAY, None, {"docker-ce": "1", "libseccomp2": "2", "tmux": "3"})

@@ -9,7 +9,7 @@ from provision.facts.driver import Module
 from provision.facts.files import MODULE_OPTIONS, Files
 from provision.facts.module_options import ModuleOptions, Setting
 from provision.facts.subject import Output
-from provision.steps import likeness
+from provision.plan import likeness
 from provision.steps.driver import options
 from tests.unit.hosts import NOBLE, bare, hardware, wishes
 

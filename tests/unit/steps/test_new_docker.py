@@ -6,7 +6,8 @@ from provision.errors import Refused
 from provision.facts.docker import Daemon, Docker
 from provision.facts.files import CONTAINERD_CONFIG, DAEMON_JSON, Files
 from provision.facts.network import Network, Peer, Route
-from provision.steps import addresses, docker, placement, space
+from provision.plan import space
+from provision.steps import addresses, docker, placement
 from tests.unit.hosts import bare, disks, wishes
 
 DOCKER, CONTAINERD = "/var/lib/docker", "/var/lib/containerd"

@@ -9,11 +9,12 @@ from provision.facts.driver import Driver, Module
 from provision.facts.files import CDI_OVERRIDE, NOUVEAU_BLACKLIST
 from provision.facts.packages import PackageChange
 from provision.facts.services import PERSISTENCE, Services, Unit
-from provision.steps import cdi, planner, support
+from provision.plan import planner
+from provision.plan.plan import Plan
+from provision.steps import cdi, support
 from provision.steps.changes import Install, WriteFile
 from provision.steps.driver import adoption, persistence
 from provision.steps.offers import Offers
-from provision.steps.plan import Plan
 from tests.unit.hosts import KERNEL, MODULE, NOBLE, bare, hardware, packages, wishes, working
 
 OLDER = Module("580.95.05", "open")

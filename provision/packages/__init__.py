@@ -1,0 +1,1 @@
+"""Ask the host's package manager what a plan would really install."""

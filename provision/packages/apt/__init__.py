@@ -1,0 +1,1 @@
+"""All that knows how apt is called, and how it answers."""

@@ -1,0 +1,100 @@
+"""Try repositories in the sandbox, and learn what the host needs in order to use each."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from provision.catalog.repositories import Repository
+from provision.config.playbook import Playbook
+from provision.errors import Failed
+from provision.facts import Facts
+from provision.facts.files import Files
+from provision.facts.sources import place
+from provision.packages.apt.sandbox import Sandbox
+from provision.steps import sources
+from provision.steps.changes import WriteSource
+
+_KEY_TROUBLE = ("NO_PUBKEY", "EXPKEYSIG", "signature", "not signed")
+
+
+class Trial:
+    def __init__(self, apt: Sandbox, facts: Facts, playbook: Playbook) -> None:
+        self._apt, self._facts, self._playbook = apt, facts, playbook
+        self._keys: dict[Repository, str] = {}
+        self._reused: set[Repository] = set()
+        self._problems: list[str] | None = None  # Of the last update.
+        self.files: list[WriteSource] = []  # What the repositories tried last would need.
+        self.faults: dict[Repository, Failed] = {}
+        self.notes: list[str] = []
+
+    def use(self, needed: Sequence[Repository], optional: Sequence[Repository] = ()) -> None:
+        """An `optional` one may have nothing for this release."""
+        vendors = [
+            sources.repository(name, self._facts, self._playbook) for name in sources.VENDORS
+        ]
+        tangled = [each for each in vendors if sources.is_in_conflict(self._facts, each)]
+        wanted = list(dict.fromkeys([*needed, *tangled]))
+        if sources.only_the_hosts(self._facts, self._playbook):
+            wanted = []
+        for repository in wanted:
+            if repository.url and repository not in (*self._keys, *self.faults):
+                if sources.can_reuse(self._facts, repository):
+                    self._reused.add(repository)
+                else:
+                    self._fetch_key(repository)
+
+        problems = self._update(wanted)
+        stale = [each for each in self._reused if _has_key_trouble(_about(each, problems))]
+        if stale:
+            self._reused -= {*stale}
+            for repository in stale:
+                self._fetch_key(repository)
+            problems = self._update(wanted)
+
+        for repository in wanted:
+            if own := _about(repository, problems):
+                fix = f"check the host's network, or set repositories.{repository.name}.url"
+                fault = Failed(f"cannot use {repository.title}: {own[0]}", fix=fix)
+                if repository not in optional or "Release: 404" not in own[0]:
+                    self.faults.setdefault(repository, fault)
+                problems = [problem for problem in problems if problem not in own]
+        self.notes = [f"apt cannot use one of the host's repositories: {p}" for p in problems]
+
+    def _fetch_key(self, repository: Repository) -> None:
+        try:
+            self._keys[repository] = self._apt.fetch_key(repository)
+        except Failed as fault:
+            self.faults[repository] = fault
+
+    def _update(self, repositories: Sequence[Repository]) -> list[str]:
+        files = self._plan(repositories)
+        if self._problems is None or files != self.files:
+            self.files = files
+            self._apt.stage(files)
+            self._problems = self._apt.update()
+        return self._problems
+
+    def _plan(self, repositories: Iterable[Repository]) -> list[WriteSource]:
+        """Each sees the edits before it, since one file may hold several vendors' entries."""
+        writes: dict[str, WriteSource] = {}
+        original = self._facts.files
+        for repository in repositories:
+            edited = Files(original.texts | {path: each.text for path, each in writes.items()})
+            facts = Facts(**self._facts.by_subject | {"files": edited})
+            if not repository.url:
+                more = sources.plan_components(facts, repository)
+            elif repository in self._keys:
+                more = sources.plan(facts, repository, self._keys[repository])
+            else:
+                continue
+            writes |= {each.path: replace(each, old_text=original.get(each.path)) for each in more}
+        return list(writes.values())
+
+
+def _about(repository: Repository, problems: Sequence[str]) -> list[str]:
+    urls = filter(None, (repository.url, *repository.older_urls))
+    places = [place(url.partition("$(")[0]) for url in urls]
+    return [problem for problem in problems if any(each in problem for each in places)]
+
+
+def _has_key_trouble(problems: Sequence[str]) -> bool:
+    return any(word in problem for problem in problems for word in _KEY_TROUBLE)

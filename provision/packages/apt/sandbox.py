@@ -1,0 +1,222 @@
+"""A throwaway copy of the host's apt sources and lists, in which repositories can be tried."""
+
+import base64
+import re
+import shlex
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from provision.catalog.repositories import Repository
+from provision.errors import PUT_IT_RIGHT, Failed, ProvisionError, Refused
+from provision.facts.activity import APT_COPIES
+from provision.facts.files import APT_PROXY, SITE_CA
+from provision.facts.packages import PackageChange
+from provision.packages.apt import apt_cli, keys
+from provision.plan.space import Sizes
+from provision.steps.changes import WriteSource
+from provision.steps.offers import Offers
+from provision.transport.connection import ROOT, Connection
+from provision.transport.process import Result
+
+# apt's hooks would write outside the copy: update stamps, command-not-found's database and more.
+# The copy can hold a proxy's password, so the shell that makes it stays, to remove it when we are
+# gone. After a crash, the next run knows it by its lock being free.
+_CREATE = rf"""
+set -e
+exec 2>&1
+draft=$(mktemp -d /var/tmp/.gpu-provision.XXXXXX)
+folder={APT_COPIES}${{draft##*.}}
+trap 'rm -rf "$draft" "$folder"' EXIT
+trap exit HUP PIPE
+exec 7< "$draft"
+flock 7
+mv -T "$draft" "$folder"
+cd "$folder"
+chmod 755 .
+mkdir -p lists/partial cache/archives/partial log
+find /var/lib/apt/lists -maxdepth 1 -type f ! -name lock -exec cp -p -t lists {{}} +
+cat > apt.conf <<END
+Dir::State::Lists "$folder/lists";
+Dir::Cache "$folder/cache";
+Dir::Cache::pkgcache "pkgcache.bin";
+Dir::Cache::srcpkgcache "srcpkgcache.bin";
+Dir::Log "$folder/log";
+Dir::Etc::sourcelist "$folder/etc/apt/sources.list";
+Dir::Etc::sourceparts "$folder/etc/apt/sources.list.d";
+Dir::Etc::preferencesparts "$folder/etc/apt/preferences.d";
+Acquire::Languages "none";
+// With deb-src lines, `apt-cache madison` would read every Sources file again for each name.
+Acquire::IndexTargets::deb-src::Sources::DefaultEnabled "false";
+#clear APT::Update;
+#clear APT::Install;
+#clear AptCli::Hooks;
+END
+echo "$folder"
+"""
+_COPY = """
+copy() {
+    rm -rf ".$1"
+    mkdir -p ".$1"
+    [ ! -d "$1" ] || find -L "$1" -maxdepth 1 -type f -exec cp -pL -t ".$1" {} +
+}
+"""
+_COPY_SOURCES = f"""{_COPY}
+copy /etc/apt/sources.list.d
+copy /etc/apt/preferences.d
+cp -pL /etc/apt/sources.list etc/apt 2>/dev/null || : > etc/apt/sources.list
+write_files
+"""
+_USE_NETWORK = f"""{_COPY}
+copy /etc/apt/auth.conf.d
+write_files
+echo "Dir::Etc::netrcparts \\"$PWD/etc/apt/auth.conf.d\\";" >> apt.conf
+[ ! -e .{APT_PROXY} ] || cat .{APT_PROXY} >> apt.conf
+if [ -e .{SITE_CA} ]; then
+    cat /etc/ssl/certs/ca-certificates.crt .{SITE_CA} > bundle.crt
+    echo "Acquire::https::CAInfo \\"$PWD/bundle.crt\\";" >> apt.conf
+fi
+"""
+
+
+class DownloadFailed(Failed):
+    pass
+
+
+class Sandbox:
+    def __init__(self, connection: Connection, folder: str, timeout: int) -> None:
+        self._connection = connection
+        self._folder = folder
+        self._timeout = timeout
+        self._config = ["-c", f"{folder}/apt.conf"]
+
+    def use_network(self, files: Sequence[WriteSource]) -> None:
+        """Take up the proxy and the CA that the plan has yet to give the host."""
+        if files:
+            self._run_in_copy("try the proxy and the CA", _USE_NETWORK, files)
+
+    def download(self, url: str) -> bytes:
+        """On the host and through apt, so that its proxy and CA settings apply."""
+        file = shlex.quote(f"{self._folder}/download")
+        helper = [
+            "/usr/lib/apt/apt-helper",
+            *self._config,
+            "-oAcquire::Retries=1",
+            "download-file",
+            url,
+        ]
+        script = f"rm -f {file}; {shlex.join(helper)} {file} >/dev/null && base64 -w0 {file}"
+        result = self._patiently(script, lambda result: apt_cli.problems(result.stderr))
+        if not result.ok:
+            reason = next(iter(apt_cli.problems(result.stderr)), result.complaint)
+            raise DownloadFailed(" ".join(reason.removeprefix("E: ").split()))
+        return base64.b64decode(result.stdout)
+
+    def fetch_key(self, repository: Repository) -> str:
+        try:
+            return keys.pinned_key(self.download(repository.key_url), repository)
+        except DownloadFailed as failure:
+            raise Failed(
+                f"could not download the key of {repository.title}: {failure}",
+                fix=f"check the host's network, or set repositories.{repository.name}.key_url",
+                cause="apt-network-or-proxy",
+            ) from None
+
+    def stage(self, files: Sequence[WriteSource]) -> None:
+        """Make the copy's sources those of the host, plus these files."""
+        what = "try " + (", ".join(file.path for file in files) or "the host's own sources")
+        self._run_in_copy(what, _COPY_SOURCES, files)
+
+    def update(self) -> list[str]:
+        """Fetch the package lists, and return those that could not be had."""
+        command = apt_cli.apt_get([*self._config, "update"])
+        result = self._patiently(command, lambda result: apt_cli.fetch_failures(result.stdout))
+        failures = apt_cli.fetch_failures(result.stdout)
+        if not result.ok and not failures:
+            said = result.complaint.replace(self._folder, "")
+            raise Refused(f"the host's apt is broken: {said}", fix=PUT_IT_RIGHT)
+        return failures
+
+    def offers(self, pattern: str) -> Offers:
+        cache = shlex.join(["apt-cache", *self._config])
+        script = f"""set -e
+all=$({cache} pkgnames)
+names=$(printf '%s\\n' "$all" | grep -E {shlex.quote(pattern)}) || exit 0
+{cache} madison $names
+{cache} show $names | sed -nE '/^(Package|Version|Depends):/p'"""
+        result = self._connection.run(script, user=ROOT, log_as="list the drivers on offer")
+        if not result.ok:
+            raise Failed(f"could not read apt's package lists: {result.complaint}")
+        return apt_cli.parse_offers(result.stdout)
+
+    def sizes(self, transaction: Sequence[PackageChange]) -> Sizes:
+        named = [
+            f"{p.name}={version}" for p in transaction for version in (p.old, p.new) if version
+        ]
+        script = shlex.join(["apt-cache", *self._config, "show", *named])
+        script += " | sed -nE '/^((Package|Version|Size|Installed-Size):|$)/p'"
+        result = self._connection.run(script, user=ROOT, log_as="read the packages' sizes")
+        return apt_cli.parse_sizes(result.stdout, transaction)
+
+    def _patiently(self, script: str, failures: Callable[[Result], list[str]]) -> Result:
+        for pause in (*apt_cli.RETRY_PAUSES, None):
+            result = self._connection.run(script, user=ROOT, timeout=self._timeout)
+            if pause is None or not any(map(apt_cli.may_pass, failures(result))):
+                break
+            time.sleep(pause)
+        return result
+
+    def _run_in_copy(self, what: str, script: str, files: Sequence[WriteSource]) -> None:
+        """The script calls `write_files` to put these files under the copy's folder."""
+        lines = ["set -e", f"cd {shlex.quote(self._folder)}", "write_files() { :"]
+        for file in files:
+            text = file.text
+            for other in files:
+                text = text.replace(other.path, self._folder + other.path)
+            encoded = base64.b64encode(text.encode(errors="surrogateescape")).decode()
+            target, umask = shlex.quote(f".{file.path}"), "077" if file.secret else "022"
+            lines.append(f'mkdir -p "$(dirname {target})"')
+            lines.append(f"(umask {umask}; printf %s {encoded} | base64 -d > {target})")
+        result = self._connection.run("\n".join([*lines, "}", script]), user=ROOT, log_as=what)
+        if not result.ok:
+            raise Failed(f"could not {what}: {result.complaint}")
+
+    def simulate(self, request: Sequence[str]) -> list[PackageChange]:
+        return simulate(self._connection, [*self._config, *request])
+
+
+class Unsatisfiable(Failed):
+    """apt cannot carry out a request."""
+
+
+def simulate(connection: Connection, request: Sequence[str]) -> list[PackageChange]:
+    result = connection.run(apt_cli.apt_get(["--simulate", *request]), user=ROOT)
+    if not result.ok and (lacking := apt_cli.not_offered(result.stderr)):
+        raise Unsatisfiable(
+            f"no apt source offers {', '.join(lacking)}",
+            fix="add what is missing to the host's apt sources or to your mirror",
+            cause="apt-package-not-found",
+        )
+    if not result.ok:
+        raise Unsatisfiable(
+            f"apt cannot install the packages:\n{apt_cli.explanation(result.stdout, result.stderr)}",
+            fix="check the host's apt with: sudo apt-get update && sudo apt-get check",
+        )
+    return apt_cli.parse_simulation(result.stdout)
+
+
+@contextmanager
+def sandbox(connection: Connection, timeout: int) -> Iterator[Sandbox]:
+    with connection.holding(_CREATE) as folder:
+        if not re.fullmatch(rf"{APT_COPIES}\w+", folder):
+            raise Failed(f"could not copy apt's lists: {folder or 'no answer'}")
+        try:
+            yield Sandbox(connection, folder, timeout)
+        finally:
+            with suppress(ProvisionError):  # With the link gone, the shell that made it does this.
+                remove_leftovers(connection, [folder])
+
+
+def remove_leftovers(connection: Connection, folders: Sequence[str]) -> None:
+    if folders:
+        connection.run(shlex.join(["rm", "-rf", *folders]), user=ROOT)

@@ -1,0 +1,185 @@
+"""Make a plan exact: the driver that apt can really install, and every package's version."""
+
+from collections.abc import Callable, Sequence, Set
+
+from provision.errors import Failed, ProvisionError, Refused
+from provision.facts import Facts
+from provision.facts.driver import Module
+from provision.facts.gather import gather
+from provision.facts.packages import PackageChange
+from provision.packages import images
+from provision.packages.apt.repositories import Trial
+from provision.packages.apt.sandbox import Sandbox, Unsatisfiable, sandbox, simulate
+from provision.packages.drivers import DriverSearch, NoDriver
+from provision.plan import deferral, likeness, planner, space
+from provision.plan.plan import Plan
+from provision.steps import docker, kernel
+from provision.steps.changes import Install, Note, Reboot, UpgradeSystem, WriteSource
+from provision.steps.driver import adoption, fabric
+from provision.steps.driver.candidate import Candidate
+from provision.steps.offers import Offers, any_of
+from provision.steps.wishes import Wishes
+from provision.transport.connection import Connection
+
+
+def make_plan(
+    connection: Connection,
+    facts: Facts,
+    wishes: Wishes,
+    held: Set[str],
+    progress: Callable[[str], None],
+) -> Plan:
+    """`held` names the steps that must wait for running work."""
+    playbook = wishes.playbook
+    with_docker = playbook.docker.package != "none"
+    if with_docker and (playbook.docker.storage or not facts.docker.running):
+        facts |= gather(connection, playbook, ["disks", "neighbours", "network", "traffic"])
+    if facts.hardware.has_managed_switches:
+        facts |= gather(connection, playbook, ["kernel_modules"])
+    plan = deferral.without(planner.without_driver(facts, wishes), held, facts)
+    kept = None if "driver" in held else adoption.kept(facts, wishes.demand(facts))
+    if "driver" in held and not plan.apt_request:
+        return plan
+    if kept and not plan.apt_request and not _needs_packages(facts, wishes, kept):
+        whole = planner.with_driver(plan, facts, wishes, kept, Offers())
+        return deferral.without(whole, held, facts)
+
+    if "disks" not in facts.by_subject:
+        facts |= gather(connection, playbook, ["disks"])
+    space.require(facts, space.FOR_PLANNING)
+    progress("asking apt for exact versions")
+    with sandbox(connection, playbook.timeouts.packages) as apt:
+        apt.use_network(plan.only(WriteSource))
+        plan = _Resolver(apt, facts, wishes).resolve(plan, kept, "driver" not in held)
+        if plan.transaction:
+            sizes = apt.sizes(plan.transaction)
+            plan = planner.extended(plan, system=space.check(facts, playbook, plan, sizes))
+    return deferral.without(plan, held, facts)
+
+
+def exact(connection: Connection, plan: Plan) -> Plan:
+    """For a plan that needs no repository."""
+    if not plan.apt_request:
+        return plan
+    return planner.with_transaction(plan, simulate(connection, plan.apt_request))
+
+
+def _needs_packages(facts: Facts, wishes: Wishes, kept: Module) -> bool:
+    return bool(
+        fabric.is_missing(facts, kept)
+        or kernel.half_installed(facts)
+        or planner.with_driver(Plan(), facts, wishes, kept, Offers()).apt_request
+    )
+
+
+class _Resolver:
+    """Goes on past a problem, so that all that a mirror lacks is listed at once."""
+
+    def __init__(self, apt: Sandbox, facts: Facts, wishes: Wishes) -> None:
+        self._apt, self._facts, self._wishes = apt, facts, wishes
+        self._trial = Trial(apt, facts, wishes.playbook)
+        self._search = DriverSearch(apt, self._trial, facts, wishes)
+
+    def resolve(self, rest: Plan, kept: Module | None, with_driver: bool) -> Plan:
+        problems: list[ProvisionError] = []
+        plan, notes = rest, []
+        try:
+            if with_driver:
+                driver = self._driver(rest, kept)
+                plan = self._with_driver(rest, driver)
+                module = driver.module if isinstance(driver, Candidate) else driver
+                notes = images.missing(self._apt, self._facts, self._wishes.playbook, module)
+            else:
+                self._trial.use(planner.repositories(rest))
+        except (Unsatisfiable, NoDriver) as problem:
+            problems.append(problem)
+        try:
+            plan = self._exact(plan)
+            if kept and (moved := adoption.moved_by(kept, plan.transaction)):
+                plan = self._with_moved_driver(rest, plan, moved)
+        except Failed as problem:
+            problems.append(problem)
+        if problems := [*self._trial.faults.values(), *problems]:
+            raise _together(problems, notes)
+        return planner.extended(
+            plan, sources=[*self._trial.files, *map(Note, (*self._trial.notes, *notes))]
+        )
+
+    def _driver(self, rest: Plan, kept: Module | None) -> Candidate | Module:
+        if not kept:
+            return self._search.choose(planner.repositories(rest))
+        self._trial.use(planner.repositories(rest))
+        if _needs_packages(self._facts, self._wishes, kept):
+            self._search.read_offers()
+        return kept
+
+    def _with_driver(self, rest: Plan, driver: Candidate | Module) -> Plan:
+        return planner.with_driver(rest, self._facts, self._wishes, driver, self._search.offers)
+
+    def _with_moved_driver(self, rest: Plan, plan: Plan, moved: Module) -> Plan:
+        """The driver was to stay, but apt replaces it, so plan for the one that will be there."""
+        if plan.only(UpgradeSystem):
+            reboot = Reboot(why=f"the upgrade brings driver {moved.version}")
+            return planner.extended(plan, system=[reboot] if self._facts.driver.loaded else [])
+        if not self._wishes.demand(self._facts).is_met_by(moved):
+            raise Refused(
+                f"apt has the packages that this host's driver lacks only for {moved.version},"
+                " which the playbook does not allow",
+                fix=f"allow it with --set driver.version={moved.version}",
+            )
+        return self._exact(self._with_driver(rest, moved))
+
+    def _exact(self, plan: Plan) -> Plan:
+        like = self._wishes.like
+        if plan.only(UpgradeSystem):
+            got, upgrades = like.versions if like else {}, self._apt.simulate(["dist-upgrade"])
+            due = [each for each in upgrades if not each.old or got.get(each.name) != each.old]
+            plan = planner.with_upgrade(plan, due)
+        if not plan.apt_request:
+            return plan
+        plan, transaction = self._like_the_canary(self._with_dockers_client(plan))
+        if (whole := self._with_whole_kernels(plan, transaction)) != plan:
+            plan, transaction = self._like_the_canary(whole)
+        return planner.with_transaction(plan, transaction)
+
+    def _with_dockers_client(self, plan: Plan) -> Plan:
+        """From Debian 13, docker.io only recommends it."""
+        client = docker.ITS_CLIENT
+        if docker.DOCKER_IO in plan.apt_request and client in self._apt.offers(f"^{client}$"):
+            return planner.extended(plan, docker=[Install((client,), why="the docker command")])
+        return plan
+
+    def _with_whole_kernels(self, plan: Plan, transaction: Sequence[PackageChange]) -> Plan:
+        """Signed modules depend on a kernel's image, and on no other part of it."""
+        step = "system" if plan.only(UpgradeSystem) else "driver"
+        for new in kernel.arriving(transaction):
+            offers = self._apt.offers(f"^{any_of(kernel.offer_names(self._facts, [new]))}$")
+            rest = kernel.complete_new(self._facts, new, transaction, offers)
+            plan = planner.extended(plan, **{step: rest})
+        return plan
+
+    def _like_the_canary(self, plan: Plan) -> tuple[Plan, list[PackageChange]]:
+        like, transaction = self._wishes.like, self._apt.simulate(plan.apt_request)
+        pinned: set[str] = set()
+        # An older version may bring dependencies of its own.
+        while like and (strays := sorted({*likeness.strays(transaction, like)} - pinned)):
+            plan, pinned = likeness.held(plan, strays, like), pinned | {*strays}
+            try:
+                transaction = self._apt.simulate(plan.apt_request)
+            except Unsatisfiable as failure:
+                raise Failed(
+                    f"apt cannot install the versions that {like.canary} got: {failure}",
+                    fix="to take the newest in their place, add --no-canary",
+                ) from None
+        if like and (pinned or self._search.is_held):
+            note = Note(f"the versions are those that {like.canary} got on {like.day}")
+            plan = planner.extended(plan, system=[note])
+        return plan, transaction
+
+
+def _together(problems: Sequence[ProvisionError], notes: Sequence[str]) -> ProvisionError:
+    if len(problems) == 1 and not notes:
+        return problems[0]
+    items = (f"- {item}".replace("\n", "\n  ") for item in (*problems, *notes))
+    message = "\n".join(["setup cannot go on, for these reasons:", *items])
+    return Failed(message, fix=problems[0].fix, cause=problems[0].cause)

@@ -1,0 +1,1 @@
+"""Decide: pure functions that put the steps together, guard running work and undo runs."""

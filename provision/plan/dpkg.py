@@ -1,0 +1,33 @@
+"""Finish what an interrupted dpkg left half done."""
+
+from provision.facts import Facts
+from provision.facts.packages import PackageChange
+from provision.plan.history import History
+from provision.plan.plan import Plan, disturbance
+from provision.steps.changes import FinishDpkg
+
+
+def plan(facts: Facts) -> Plan | None:
+    """Until it is finished, nothing else about the packages can be trusted."""
+    packages, ours = facts.packages, History(facts.journal).broken_transaction
+    if not packages.was_interrupted:
+        return None
+    touched = [
+        PackageChange(name, version, version) for name, version in packages.unfinished.items()
+    ]
+    touched += ours.packages if ours else ()
+    names = ", ".join(packages.unfinished) or "its own records"
+    request = list(ours.request) if ours else ["install"]
+    if packages.half_installed:  # apt takes these for "already the newest version".
+        planned = {each.name: f"{each.name}={each.new}" for each in ours.packages} if ours else {}
+        removed = {each.name for each in touched if not each.new}
+        again = [planned.get(name, name) for name in sorted(packages.half_installed - removed)]
+        request = ["--reinstall", *request, *again]
+    finish = FinishDpkg(
+        request=tuple(request),
+        may_remove=packages.half_removed | {each.name for each in touched if not each.new},
+        why=f"it stopped in the middle of {names}",
+        disturbs=disturbance(touched),
+        step="dpkg",
+    )
+    return Plan((finish,), ("the rest can be planned only when dpkg has finished",))

@@ -1,0 +1,65 @@
+"""Reasons to doubt that a host would come back from a reboot by itself, and whole."""
+
+from collections.abc import Iterator
+
+from provision.errors import RebootNeeded
+from provision.facts import Facts
+from provision.facts.subject import UnknownFact
+from provision.plan.plan import Plan
+from provision.steps import kernel
+from provision.steps.driver import adoption
+
+SUBJECTS = ("boot", "system", "driver", "packages", "kernel_modules")
+
+
+def objection(facts: Facts, coming: Plan | None = None) -> RebootNeeded | None:
+    """Before a plan that brings a driver, what that plan may change is judged later."""
+    try:
+        doubts = list(_doubts(facts))
+        if not (coming and kernel.is_touched_by(coming.transaction)):
+            doubts += _kernel_doubts(facts)
+        if not coming:
+            doubts += _driver_doubts(facts)
+    except UnknownFact as unknown:
+        doubts = [str(unknown)]
+    if not doubts:
+        return None
+    return RebootNeeded(
+        f"a reboot is needed, and the host may not come back whole: {'; '.join(doubts)}",
+        fix="mend that, and run again; or, if you can do without it, leave out --reboot and"
+        " reboot the host from its console",
+    )
+
+
+def _doubts(facts: Facts) -> Iterator[str]:
+    boot = facts.boot
+    if boot.locked_disks:
+        yield f"the encrypted disk {', '.join(boot.locked_disks)} will ask for a passphrase"
+    if boot.mok_is_pending:
+        yield "a pending MOK enrolment will ask for its password at the console"
+    if facts.packages.was_interrupted:
+        yield "dpkg has not finished"
+    if entry := facts.system.boots_other_system:
+        yield f'the boot loader starts "{entry}", which is none of the kernels in /boot'
+    if facts.system.next_kernel_is_guess:
+        yield "the boot loader does not say which kernel it starts"
+
+
+def _kernel_doubts(facts: Facts) -> Iterator[str]:
+    boot, running, upcoming = facts.boot, facts.system.kernel, facts.system.next_kernel
+    if lost := facts.kernel_modules.lost_in(upcoming):
+        yield f"kernel {upcoming}, which boots next, lacks {', '.join(lost)}"
+    built = {each: boot.dkms_modules.get(each, frozenset()) for each in (running, upcoming)}
+    for name in sorted(built[running] - built[upcoming]):
+        if (
+            not name.startswith(("nvidia-current", "nvidia-srv", "nvidia-tesla"))
+            and name != "nvidia"
+        ):
+            yield f"the DKMS module {name} is not built for kernel {upcoming}, which boots next"
+    if running in boot.initrds and upcoming not in boot.initrds:
+        yield f"kernel {upcoming}, which boots next, has no initramfs"
+
+
+def _driver_doubts(facts: Facts) -> Iterator[str]:
+    if adoption.installed(facts) and facts.system.next_kernel not in facts.driver.on_disk:
+        yield f"kernel {facts.system.next_kernel}, which boots next, has no NVIDIA module"

@@ -1,0 +1,1 @@
+"""What each task does with its hosts, apart from flags and printing."""

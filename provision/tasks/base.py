@@ -1,0 +1,222 @@
+"""What `setup`, `rollback` and `uninstall` share: look, plan, and change under the host's lock."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from provision.apply import lock, packages
+from provision.apply.executor import Executor
+from provision.apply.journal import Recorder
+from provision.apply.tools import Tools
+from provision.errors import Failed, RebootNeeded, State
+from provision.facts import Facts
+from provision.facts.activity import CLOUD_INIT_IS_RUNNING
+from provision.facts.gather import gather
+from provision.facts.journal import Task
+from provision.fleet.host import Host
+from provision.packages import validation
+from provision.packages.apt.sandbox import remove_leftovers
+from provision.plan import deferral, dpkg, guard, reboot
+from provision.plan.deferral import Consent, Obstacle
+from provision.plan.history import History
+from provision.plan.plan import Plan
+from provision.steps.changes import Change, Phase, Reboot
+from provision.tasks.proof import Proof, describe
+from provision.transport.connection import ROOT
+
+Prove = Callable[[Sequence[Change]], None]
+
+
+class Procedure(ABC):
+    task: Task
+    facts: Facts
+    plan = Plan()
+
+    def __init__(self, host: Host, consent: Consent) -> None:
+        self._host = host
+        self.consent = consent
+        if consent.reboot and not host.connection.survives_reboot:
+            self.consent = replace(consent, reboot=False, reboots_by_hand=True)
+        self._lock = lock.HostLock(host.connection)
+        self._proof: Proof | None = None
+        self._earlier_entries = 0  # In the journal, when the proof began.
+        self._read()
+        remove_leftovers(host.connection, self.facts.activity.leftovers)
+
+    @abstractmethod
+    def _gather(self) -> Facts: ...
+
+    @abstractmethod
+    def _make_plan(self) -> Plan: ...
+
+    @abstractmethod
+    def _change(self) -> None:
+        """Carry out the plan. The lock is held."""
+
+    @abstractmethod
+    def _recorder(self) -> Recorder: ...
+
+    def decide(self) -> Plan:
+        self.plan = dpkg.plan(self.facts) or self._make_plan()
+        validation.require_docker_could_start(self._host.connection, self.facts, self.plan)
+        self._host.report.pending = list(self.plan.changes)
+        self._host.note(*self.plan.notes)
+        for change in self.plan.changes:
+            self._host.log.write(f"plan: {change.summary}: {change.why}")
+        return self.plan
+
+    def decide_when_apt_is_free(self) -> Plan:
+        """Someone else's apt would make the plan stale."""
+        if self.decide().apt_request and self.facts.activity.apt_holder:
+            packages.wait_for_locks(self._tools())
+            self._decide_again()
+        return self.plan
+
+    def look_again(self) -> None:
+        """After a wait, in which the host or what is wanted of it may have changed."""
+        self._read()
+        self.decide_when_apt_is_free()
+
+    def preview(self) -> None:
+        report = self._host.report
+        report.state = State.PLANNED if self.plan.changes else State.UNCHANGED
+        report.changes, report.pending = report.pending, []
+        report.packages = list(self.plan.transaction)
+        if obstacle := self.obstacle():
+            self._host.note(f"a real run would stop, since {obstacle.error}")
+
+    def obstacle(self) -> Obstacle | None:
+        changes = (*self.plan.changes, *self.plan.package_changes)
+        if not any(change.disturbs for change in changes):
+            return None
+        facts = self.facts | self._look(changes)
+        return deferral.first_obstacle(facts, self.plan, self.consent)
+
+    def begin(self) -> Plan:
+        """Do only what must come before the rest can be planned."""
+        if self.plan.is_only_a_beginning:
+            with self._lock:
+                self._finish_dpkg()
+        return self.plan
+
+    def carry_out(self) -> None:
+        report = self._host.report
+        if self.plan.changes or History(self.facts.journal).open_run(self.task):
+            with self._lock:
+                latest = gather(self._host.connection, self._host.playbook, ["journal"]).journal
+                if latest.entries != self.facts.journal.entries:  # Another run came and went.
+                    self._decide_again()
+                if self.plan.is_only_a_beginning:
+                    self._finish_dpkg()
+                self._change()
+        report.state = State.CHANGED if report.changes else State.UNCHANGED
+
+    def _finish_dpkg(self) -> None:
+        self._apply(self.plan)
+        report = self._host.report
+        report.notes = [note for note in report.notes if note not in self.plan.notes]
+        self._decide_again()
+        if self.plan.is_only_a_beginning:
+            raise Failed("dpkg is still unfinished", fix="see why with: sudo dpkg --audit")
+
+    def _read(self) -> None:
+        self.facts = self._gather()
+        activity = self.facts.activity
+        if activity.holder and lock.stands_in_the_way(activity.holder):
+            raise lock.locked_by(activity.holder)
+        if starter := activity.job_holder:
+            if starter.person != lock.ourselves().person:
+                raise lock.locked_by(starter)
+            self._host.progress("waiting for the job of an earlier run")
+            self._tools().follow_job()
+            self._read()
+        elif activity.apt_holder and self.facts.packages.was_interrupted:  # Or so it only seems.
+            packages.wait_for_locks(self._tools())
+            self._read()
+        elif activity.cloud_init_seconds is not None:
+            self._wait_for_cloud_init(activity.cloud_init_seconds)
+
+    def _wait_for_cloud_init(self, since_boot: int) -> None:
+        """It rewrites apt's sources and adds users. Some user data never ends, so not for ever."""
+        host = self._host
+        if (seconds := host.playbook.timeouts.apt_lock - since_boot) <= 0:
+            host.note("cloud-init is still running, long after the boot, and is not waited for")
+            return
+        host.progress("waiting for cloud-init")
+        script = f"""until=$(($(date +%s) + {seconds}))
+            while {CLOUD_INIT_IS_RUNNING} && [ $(date +%s) -le $until ]; do sleep 1; done"""
+        host.connection.run(script, user=ROOT, timeout=seconds + 30)
+        self._read()
+
+    def _decide_again(self) -> None:
+        self._read()
+        self.decide()
+
+    def _apply(self, plan: Plan) -> None:
+        """Raises `Harm` as soon as a change has broken what worked."""
+        if any(change.phase in (Phase.PACKAGES, Phase.RESTARTS) for change in plan.changes):
+            self._note_what_works().expect(plan)
+        self._apply_unproven(plan, prove=self._proof.check if self._proof else None)
+
+    def _apply_unproven(self, plan: Plan, prove: Prove | None = None) -> None:
+        Executor(self._tools(prove)).apply(plan)
+        self._host.report.packages += plan.transaction
+
+    def _note_what_works(self) -> Proof:
+        if not self._proof:
+            self._proof, self._earlier_entries = Proof(self._host), len(self.facts.journal.entries)
+        return self._proof
+
+    def _start_monitors(self) -> None:
+        if self._proof:
+            self._apply_unproven(self._proof.stopped_monitors())
+
+    def _restore(self, proof: Proof) -> str:
+        """Start again what has stopped, and say what still does not work."""
+        if lost := proof.lost():
+            try:
+                self._apply_unproven(proof.restoring(lost))
+            except Failed as failure:
+                self._host.note(str(failure))
+            lost = proof.lost()
+        return describe(lost)
+
+    def _reboot(self, change: Reboot) -> None:
+        if not self.consent.reboot:
+            command = self.consent.command
+            by_hand = not self._host.connection.survives_reboot
+            fix = f"sudo reboot, and then: {command}" if by_hand else f"{command} --reboot"
+            raise RebootNeeded(f"a reboot is needed: {change.why}", fix=fix)
+        proof = self._note_what_works()
+        Executor(self._tools()).reboot(change, self.facts.system.boot_id)
+        self._lock.take()
+        proof.after_reboot()
+
+    def _end(self, takes_itself_back: bool = False) -> None:
+        self.facts |= gather(self._host.connection, self._host.playbook, ["journal"])
+        if run := History(self.facts.journal).open_run(self.task):
+            recorder = Recorder(self.task, run.id, takes_back=(run.id,) * takes_itself_back)
+            Executor(replace(self._tools(), recorder=recorder)).end(self.facts.journal)
+
+    def _tools(self, prove: Prove | None = None) -> Tools:
+        host, recorder = self._host, self._recorder()
+        prove = prove or (lambda _: None)
+        return Tools(host.connection, host.playbook, host, recorder, self._guard, prove)
+
+    def _guard(self, changes: Sequence[Change]) -> None:
+        if disturbing := [change for change in changes if change.disturbs]:
+            facts = self.facts | self._look(disturbing)
+            for change in disturbing:
+                if error := deferral.objection(facts, change, self.consent):
+                    raise error
+
+    def _look(self, changes: Sequence[Change]) -> Facts:
+        """Running work is slow to find, and is read afresh just before it matters."""
+        subjects = [] if self.consent.interrupt_jobs else [*guard.SUBJECTS]
+        if any(isinstance(change, Reboot) for change in changes):
+            subjects += reboot.SUBJECTS
+        return gather(self._host.connection, self._host.playbook, subjects) if subjects else Facts()
+
+    @property
+    def _read_the_log(self) -> str:
+        return f"read what the host said in {self._host.log.path or 'the output of --debug'}"

@@ -1,0 +1,179 @@
+"""Bring one host to its playbook's state: read, decide and change, until nothing is left."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import date
+
+from provision.apply.executor import Executor
+from provision.apply.journal import THIS_RUN, Recorder
+from provision.errors import Failed, ProvisionError, TimedOut
+from provision.facts import Facts, images
+from provision.facts.gather import gather
+from provision.fleet.host import Host
+from provision.packages.apt.sandbox import Unsatisfiable
+from provision.packages.drivers import NoDriver
+from provision.packages.resolver import exact, make_plan
+from provision.plan import attempts
+from provision.plan.deferral import Consent, Obstacle
+from provision.plan.history import History
+from provision.plan.plan import Plan
+from provision.plan.undo import recovery
+from provision.steps.changes import Change, JoinGroup, Login, Phase, Pull, Reboot
+from provision.steps.driver.dkms import BUILD_FAILED
+from provision.steps.wishes import Wishes
+from provision.tasks.proof import Harm
+from provision.tasks.pull import warn_of_misfits
+from provision.tasks.recovery import Recovering
+from provision.transport.connection import ROOT
+
+_SUBJECTS = (
+    *("accounts", "activity", "cdi", "docker", "driver", "files", "hardware", "journal", "ngc"),
+    *("module_options", "nvidia_smi", "packages", "secure_boot", "services", "system"),
+)
+_MOST_FAILED_BUILDS = 3  # Each takes minutes, and after that the fault is hardly the driver's.
+
+
+class Setup(Recovering):
+    task = "setup"
+    wishes: Wishes
+
+    def __init__(self, host: Host, consent: Consent) -> None:
+        self._obstacles: list[Obstacle] = []
+        self.wanted = attempts.wanted(host.playbook)
+        super().__init__(host, consent)
+
+    def _gather(self) -> Facts:
+        playbook = self._host.playbook
+        wanted = [images.named(playbook.ngc.images)] if playbook.ngc.images else []
+        return gather(self._host.connection, playbook, [*_SUBJECTS, *wanted])
+
+    def _recorder(self) -> Recorder:
+        run, boot_id = History(self.facts.journal).open_run(self.task), self.facts.system.boot_id
+        if run and attempts.carries_on(run, self.plan, self.wanted, boot_id, date.today()):
+            return Recorder(self.task, run.id, run.wanted or self.wanted)
+        return Recorder(self.task, THIS_RUN, self.wanted)
+
+    def _make_plan(self) -> Plan:
+        if damage := self.facts.journal.damage:
+            self._host.note(f"{damage}; {damage.fix}")
+        held = {obstacle.step for obstacle in self._obstacles}
+        return make_plan(self._host.connection, self.facts, self.wishes, held, self._host.progress)
+
+    def _change(self) -> None:
+        whole, report = self.plan, self._host.report
+        self._make_changes()
+        if self.plan.only(Reboot) and self.consent.reboot:
+            self._reboot_or_go_back(self.plan.only(Reboot)[0])
+            self._attempt(self._decide_again)
+            self._make_changes()
+            if again := self.plan.only(Reboot):
+                raise Failed(f"the reboot did not help: {again[0].why}", fix=self._read_the_log)
+        try:
+            self._log_in()
+            self._pull()
+        except Failed:
+            self._end_unless_rebooting()
+            raise
+        self._end_unless_rebooting()
+        if self._obstacles:
+            done = {change.summary for change in report.changes}
+            report.pending = [change for change in whole.changes if change.summary not in done]
+            raise self._obstacles[0].error
+        for reboot in self.plan.only(Reboot):
+            self._reboot(reboot)
+
+    def _make_changes(self) -> None:
+        while not self._attempt(self._converge):
+            self._host.progress("trying the next driver")
+
+    def _converge(self) -> None:
+        """Each round is proven by reading the host again, never by an exit status alone."""
+        made: set[str] = set()
+        while changes := self._harmless_changes():
+            for again in (change for change in changes if change.summary in made):
+                message = f'"{again.summary}" ran, and had no effect'
+                raise Failed(message, fix=self._read_the_log, cause=again.cause)
+            self._apply(self.plan)
+            made |= {change.summary for change in changes}
+            self._decide_again()
+        self._start_monitors()
+        if self._proof and not self.plan.only(Reboot):  # Until then, no CDI spec is written.
+            self._proof.finish()
+
+    def _harmless_changes(self) -> list[Change]:
+        while obstacle := self.obstacle():
+            if obstacle.step in [earlier.step for earlier in self._obstacles]:
+                raise obstacle.error
+            self._obstacles.append(obstacle)
+            self.decide()
+        return [change for change in self.plan.changes if change.phase < Phase.REBOOT]
+
+    def _finish_dpkg(self) -> None:
+        self._attempt(super()._finish_dpkg)
+
+    def _attempt(self, work: Callable[[], None]) -> bool:
+        """False when a first driver did not build, and the plan now has the next best."""
+        try:
+            work()
+            return True
+        except TimedOut:
+            raise  # The job is still at work.
+        except Failed as failure:
+            try:
+                self._read_for_recovery()
+                version = self._remove_first_driver(failure)
+                outcome = "" if version else self._recover(failure)
+            except ProvisionError as second:
+                raise _with(failure, f"putting it back failed too: {second}") from None
+            if not version:
+                raise _with(failure, outcome) from None
+            self._plan_without(version, failure)
+            return False
+
+    def _remove_first_driver(self, failure: Failed) -> str | None:
+        """Its version, if the failure was that its module does not build."""
+        version = None if isinstance(failure, Harm) else recovery.failed_first_driver(self.facts)
+        # DKMS may skip a build in silence. dpkg then finishes, and the module does not load.
+        was_skipped = not (
+            self.facts.packages.was_interrupted or isinstance(failure, Unsatisfiable)
+        )
+        if not version or not (failure.cause == BUILD_FAILED or was_skipped):
+            return None
+        plan = recovery.without_first_driver(self.facts, version)
+        self._apply_unproven(exact(self._host.connection, plan))
+        return version
+
+    def _plan_without(self, version: str, failure: Failed) -> None:
+        failed = (*self.wishes.failed_builds, version)
+        self.wishes = replace(self.wishes, failed_builds=failed)
+        self._host.log.write(str(failure))
+        outcome = f"no driver is installed; these did not build: {', '.join(failed)}"
+        if len(failed) >= _MOST_FAILED_BUILDS:
+            raise _with(failure, outcome)
+        try:
+            self._decide_again()
+        except NoDriver:
+            raise _with(failure, f"{outcome}, and no other fits") from None
+        self._host.report.packages = History(self.facts.journal).under_way.packages
+        kernel = self.facts.system.next_kernel
+        self._host.note(f"driver {version} does not build for kernel {kernel}, and was removed")
+
+    def _log_in(self) -> None:
+        if any(isinstance(change, JoinGroup) for change in self._host.report.changes):
+            self._lock.keep_through(self._host.connection.reconnect)
+        for login in self.plan.only(Login):
+            Executor(self._tools()).log_in(login)
+
+    def _pull(self) -> None:
+        if pulls := self.plan.only(Pull):
+            for pull in pulls:
+                Executor(self._tools()).pull(pull, self.facts.accounts.puller)
+            warn_of_misfits(self._host, [pull.image for pull in pulls], ROOT)
+
+    def _end_unless_rebooting(self) -> None:
+        if not self.plan.only(Reboot):
+            self._end()
+
+
+def _with(failure: Failed, outcome: str) -> Failed:
+    return Failed(f"{failure}\n{outcome}".rstrip(), fix=failure.fix, cause=failure.cause)

@@ -1,0 +1,24 @@
+"""Set or rotate the NGC key on one host. This needs no sudo, unless it is for another user."""
+
+from provision.apply.login import log_in
+from provision.config.secrets import NgcKey
+from provision.errors import Refused, State
+from provision.facts.gather import gather
+from provision.fleet.host import Host
+from provision.plan import planner
+from provision.plan.plan import Plan
+from provision.steps import ngc
+from provision.steps.changes import Login
+
+
+def store_key(host: Host, key: NgcKey) -> None:
+    if not host.playbook.ngc.login:
+        raise Refused("this host's playbook turns the login off", fix="add --set ngc.login=true")
+    connection, playbook = host.connection, host.playbook
+    facts = gather(connection, playbook, ["accounts", "ngc"], playbook.ngc.user or None)
+    plan = planner.extended(Plan(), ngc=ngc.plan(facts, playbook, key))
+    for login in plan.only(Login):
+        host.starting(login)
+        log_in(connection, login)
+        host.finished(login)
+    host.report.state = State.CHANGED if plan.changes else State.UNCHANGED

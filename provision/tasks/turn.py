@@ -1,0 +1,100 @@
+"""Take one host through a rollout: its turn, the drain, the change, the proof and the return."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from msgspec import structs
+
+from provision.apply.journal import THIS_RUN
+from provision.config import targets
+from provision.config.targets import Proven
+from provision.errors import Busy, Locked, RebootNeeded, RebootNotAllowed
+from provision.fleet.hooks import run_hook
+from provision.fleet.host import Host
+from provision.fleet.rollout import Outcome, Rollout, Ticket, Turn
+from provision.plan import likeness
+from provision.tasks.converge import Setup
+
+
+@dataclass(frozen=True)
+class Rolling:
+    rollout: Rollout
+    verify: Callable[[Host], bool]
+    before: str | None = None
+    after: str | None = None
+    plans_are_old: bool = False  # A person has taken time to agree to them.
+
+    def bring(self, host: Host, setup: Setup) -> None:
+        # A canary that an earlier run could not prove must not let the others through now.
+        if not (setup.plan.changes or host.target.is_unproven_canary):
+            self.rollout.pass_over(host.name)
+            _record(host, changes_host=False)
+            setup.carry_out()
+            self._prove_and_resume(host)
+            return
+
+        kind = likeness.kind(setup.facts, host.playbook)
+        steps = frozenset(change.step for change in setup.plan.changes if change.disturbs)
+        steps |= {change.step for change in setup.plan.package_changes}
+        ticket = Ticket(host.name, kind, setup.facts.system.boot_id, steps)
+        host.doing("waiting for its turn")
+        turn, outcome, proven = self.rollout.enter(ticket), Outcome.FAILED, None
+        was_half_way = host.target.is_drained or host.target.is_unproven_canary
+        try:
+            self._change(host, setup, turn)
+            proven = _proven(host, setup, kind)
+            outcome = Outcome.DONE if self._prove_and_resume(host) else Outcome.FAILED
+        except (Busy, Locked, RebootNotAllowed):
+            outcome = (
+                Outcome.HALF_WAY if host.report.packages or was_half_way else Outcome.UNTOUCHED
+            )
+            if outcome is Outcome.UNTOUCHED:
+                self._resume(host)
+            raise
+        except RebootNeeded:
+            # With no driver at work, nothing is broken meanwhile, so the others may follow.
+            outcome = Outcome.HALF_WAY if setup.facts.driver.loaded else Outcome.DONE
+            proven = _proven(host, setup, kind)
+            raise
+        finally:
+            is_unproven = turn.is_canary and outcome in (Outcome.FAILED, Outcome.HALF_WAY)
+            _record(host, is_unproven_canary=is_unproven, proven=proven or host.target.proven)
+            if host.target.is_drained:
+                host.note("--after has not been run, so the host is still out of service")
+            self.rollout.leave(ticket, outcome, proven)
+
+    def _change(self, host: Host, setup: Setup, turn: Turn) -> None:
+        has_work = bool(setup.plan.changes)
+        drains = bool(self.before and has_work)
+        is_drained = host.target.is_drained or (has_work and bool(self.before or self.after))
+        _record(host, has_work, is_drained=is_drained, is_unproven_canary=turn.is_canary)
+        if self.before and drains:
+            run_hook("--before", self.before, host)
+        if turn.proven:
+            setup.wishes = replace(setup.wishes, like=turn.proven)
+        if drains or turn.has_waited or self.plans_are_old or turn.proven:
+            setup.look_again()
+        setup.carry_out()
+
+    def _prove_and_resume(self, host: Host) -> bool:
+        if is_proven := self.verify(host):
+            self._resume(host)
+        return is_proven
+
+    def _resume(self, host: Host) -> None:
+        if host.target.is_drained and (self.after or self.before):
+            if self.after:
+                run_hook("--after", self.after, host)
+            _record(host, is_drained=False)
+
+
+def _proven(host: Host, setup: Setup, kind: str) -> Proven | None:
+    return likeness.proven(host.name, kind, setup.facts, host.report.packages, setup.wishes)
+
+
+def _record(host: Host, changes_host: bool = False, **progress: object) -> None:
+    host.target = structs.replace(host.target, **progress)
+    try:
+        targets.remember(host.target, THIS_RUN if changes_host else None)
+    except OSError as error:
+        host.note(f"`verify` will need --host, since this host could not be recorded: {error}")

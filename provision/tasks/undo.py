@@ -1,0 +1,104 @@
+"""Take back the last `setup` on one host, some more, or all of them."""
+
+from provision.apply.journal import THIS_RUN, Recorder
+from provision.errors import Failed
+from provision.facts import Facts, files
+from provision.facts.gather import gather
+from provision.facts.journal import Task
+from provision.fleet.host import Host
+from provision.packages.resolver import exact
+from provision.plan.deferral import Consent
+from provision.plan.history import Effects, History, effects_of
+from provision.plan.plan import Plan
+from provision.plan.undo import tasks
+from provision.plan.undo.files import paths
+from provision.steps.changes import Phase, Reboot, WriteFile
+from provision.tasks.base import Procedure
+from provision.tasks.proof import Harm
+
+_SUBJECTS = (
+    *("activity", "cdi", "dependencies", "docker", "driver"),
+    *("hardware", "journal", "packages", "secure_boot", "system"),
+)
+
+
+class Undo(Procedure):
+    def __init__(self, host: Host, consent: Consent, task: Task, to: str | None = None) -> None:
+        self.task, self._to = task, to
+        self.reason_to_stay = ""
+        super().__init__(host, consent)
+        if damage := self.facts.journal.damage:
+            raise damage
+        self.run_ids = self._run_ids(self.facts)  # What `rollback` takes back.
+
+    def leave_alone(self, reason: str) -> None:
+        self.reason_to_stay, self.run_ids = reason, ()
+
+    def go_back_to(self, run: str) -> None:
+        standing = [each.id for each in History(self.facts.journal).standing]
+        self._to, self.run_ids = run, tuple(standing[standing.index(run) :])
+
+    def _run_ids(self, facts: Facts) -> tuple[str, ...]:
+        is_asked = self.task == "rollback" and not self.reason_to_stay
+        return tuple(run.id for run in tasks.runs(facts, self._to)) if is_asked else ()
+
+    def _effects(self, facts: Facts) -> Effects:
+        history, ids = History(facts.journal), self._run_ids(facts)
+        if self.task == "uninstall":
+            return history.every_setup
+        return effects_of(run for run in history.standing if run.id in ids)
+
+    def _gather(self) -> Facts:
+        connection, playbook = self._host.connection, self._host.playbook
+        facts = gather(connection, playbook, _SUBJECTS)
+        done, self._read_for = self._effects(facts), self._to
+        named = [entry.user for entry in done.entries if entry.user]
+        more = ("accounts", files.subject(paths(done.files)))
+        return facts | gather(connection, playbook, more, users=named)
+
+    def _recorder(self) -> Recorder:
+        history, ids = History(self.facts.journal), self._run_ids(self.facts)
+        run = history.open_run(self.task)
+        is_same = self.task == "uninstall" or all(r.id in ids for r in history.being_taken_back)
+        return Recorder(self.task, run.id if run and is_same else THIS_RUN, takes_back=ids)
+
+    def _make_plan(self) -> Plan:
+        if self._run_ids(self.facts) != self.run_ids:
+            raise Failed("another run has changed this host meanwhile", fix="see it with `history`")
+        if self._read_for != self._to:
+            self._read()
+        plan = tasks.plan(self.facts, self.task, self._effects(self.facts))
+        if not (plan.changes or plan.notes):
+            plan = tasks.nothing_to_do(self.facts, self.task, self.reason_to_stay)
+        return exact(self._host.connection, plan)
+
+    def _change(self) -> None:
+        if obstacle := self.obstacle():
+            raise obstacle.error
+        try:
+            self._apply(self.plan)
+        except Harm as harm:  # Packages that are gone cannot be put back, but what stopped can.
+            still = self._restore(self._note_what_works())
+            outcome = f"still broken: {still}" if still else "that was started again"
+            raise Failed(f"{harm}\n{outcome}", fix="run the same command again") from None
+        self._read()
+        left = tasks.plan(self.facts, self.task, self._effects(self.facts)).changes
+        if stuck := [c for c in left if c.phase is Phase.PACKAGES or isinstance(c, WriteFile)]:
+            raise Failed(f'"{stuck[0].summary}" ran, and had no effect', fix=self._read_the_log)
+        self._start_monitors()
+        self._end()
+        if self.task == "rollback":
+            self._load_the_earlier_driver()
+
+    def _load_the_earlier_driver(self) -> None:
+        for reboot in tasks.afterwards(self.facts).only(Reboot):
+            self._host.report.pending = [reboot]
+            self._reboot(reboot)
+            self._read()
+        rest = tasks.afterwards(self.facts)
+        if again := rest.only(Reboot):
+            raise Failed(f"the reboot did not help: {again[0].why}", fix=self._read_the_log)
+        if doubt := tasks.doubt_about_driver(self.facts):
+            raise Failed(doubt, fix="run setup, which installs a driver for that kernel")
+        self._apply(rest)
+        self._end()

@@ -1,0 +1,67 @@
+"""One check for each repository, key and image that `setup` or `verify` may ask for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import product
+from urllib.error import HTTPError
+
+from provision.catalog import images, repositories
+from provision.catalog.platforms import platforms
+from provision.catalog.repositories import Repository
+from provision.config.playbook import Playbook
+from provision.errors import Failed
+from provision.packages.apt.keys import pinned_key
+from provision.report.model import Check, Status
+from provision.steps.sources import VENDORS
+from provision.tasks.upstream import web
+
+_WORKERS = 4
+_Look = Callable[[], object]
+
+
+def audit(playbook: Playbook, releases: Sequence[str], cpus: Sequence[str]) -> list[Check]:
+    looks = dict(_looks(playbook, releases, cpus))
+    with ThreadPoolExecutor(_WORKERS) as pool:
+        return list(pool.map(_check, looks, looks.values()))
+
+
+def _looks(
+    playbook: Playbook, releases: Sequence[str], cpus: Sequence[str]
+) -> Iterator[tuple[tuple[str, str], _Look]]:
+    seconds = playbook.timeouts.command
+    for name, release, cpu in product(VENDORS, releases, cpus):
+        if name == "ppa" and not release.startswith("ubuntu"):
+            continue
+        mirror, codename = (
+            getattr(playbook.repositories, name),
+            platforms().release(release).codename,
+        )
+        repository = repositories.repository(name, mirror, release, codename, cpu)
+        folder = "" if repository.suite == "/" else f"/dists/{repository.suite}"
+        index = f"{repository.url.replace('$(ARCH)', cpu)}{folder}/InRelease"
+        yield ("repository", index), partial(_require_signed_index, index, seconds)
+        yield ("key", repository.key_url), partial(_require_pinned_key, repository, seconds)
+    for image in images.every_image(playbook.ngc.registry):
+        yield ("image", image), partial(web.fetch_manifest, image, seconds)
+
+
+def _require_signed_index(url: str, seconds: int) -> None:
+    if not web.fetch(url, seconds).startswith(b"-----BEGIN PGP SIGNED MESSAGE"):
+        raise Failed("it is not a signed apt index")
+
+
+def _require_pinned_key(repository: Repository, seconds: int) -> None:
+    pinned_key(web.fetch(repository.key_url, seconds), repository)
+
+
+def _check(subject: tuple[str, str], look: _Look) -> Check:
+    kind, where = subject
+    try:
+        look()
+    except Failed as failure:
+        return Check(kind, Status.FAIL, f"{where}: {failure}", fix=failure.fix)
+    except web.FETCH_ERRORS as error:
+        is_gone = isinstance(error, HTTPError) and error.code in (404, 410)
+        return Check(kind, Status.FAIL if is_gone else Status.UNKNOWN, f"{where}: {error}")
+    return Check(kind, Status.PASS, where)

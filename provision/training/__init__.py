@@ -1,0 +1,1 @@
+"""Training: jobs on a host or a cluster, their benchmarks, and clusters on GKE."""

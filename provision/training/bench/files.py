@@ -1,0 +1,111 @@
+"""Read logs and saved results, and save results."""
+
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from pathlib import Path
+from typing import IO
+
+import msgspec
+from msgspec.structs import replace
+
+from provision.config.text import decode
+from provision.diagnosis import diagnose_stream
+from provision.errors import BadInput
+from provision.report.json import FORMAT
+from provision.training.bench.formats import Reader
+from provision.training.bench.logs import find_runs
+from provision.training.bench.results import Run
+
+LIMIT = 256 * 2**20
+_GZIP = b"\x1f\x8b"
+_LAST_BYTES = 2**20
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class _Saved(_Versioned):
+    runs: list[Run]
+
+
+def read_runs(name: str, reader: Reader) -> list[Run]:
+    """From a log or a saved result. `-` is standard input."""
+    data = _bytes(name)
+    shown = "standard input" if name == "-" else name
+    if re.match(r'\s*\{(?!"log")\s*"', decode(data[:200])) and '"runs"' in (text := decode(data)):
+        return _saved(text, shown)
+    if runs := find_runs(data, reader):
+        return [replace(run, source=shown) for run in runs]
+    findings = [each for each in diagnose_stream([data[-_LAST_BYTES:]]) if each.certain]
+    if findings:
+        cause = findings[0].cause
+        raise BadInput(f"{shown} has no figures. {cause.summary}", fix=cause.fix, cause=cause.id)
+    raise BadInput(f"{shown} has no figures", fix=hint(reader))
+
+
+def hint(reader: Reader) -> str:
+    if reader.pattern:
+        return "check --pattern against a line of the output"
+    return "for a program other than resnet.py, tf_cnn_benchmarks or a sec/batch log, add --pattern"
+
+
+def _saved(text: str, name: str) -> list[Run]:
+    try:
+        if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
+            raise BadInput(f"{name} has format {version}", fix="use a later gpu-provision")
+        runs = msgspec.json.decode(text, type=_Saved).runs
+    except msgspec.DecodeError as error:
+        raise BadInput(f"{name} is not a result of bench: {error}") from None
+    if not runs:
+        raise BadInput(f"{name} has no runs")
+    return runs
+
+
+def _bytes(name: str) -> bytes:
+    try:
+        if name != "-":
+            with Path(name).expanduser().open("rb") as file:
+                data = _limited(file, name)
+        elif sys.stdin is None or sys.stdin.isatty():
+            raise BadInput("- reads standard input, and nothing is piped in")
+        else:
+            data = _limited(sys.stdin.buffer, "standard input")
+        return _limited(gzip.open(io.BytesIO(data)), name) if data.startswith(_GZIP) else data
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadInput(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _limited(file: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
+    if len(data := file.read(LIMIT + 1)) > LIMIT:
+        raise BadInput(f"{name} is larger than the limit of {LIMIT // 2**20} MiB")
+    return data
+
+
+def check_writable(path: Path) -> None:
+    """Before the runs, which take minutes."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from None
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise BadInput(f"cannot write {path}", fix="name another file with --save")
+
+
+def save(path: Path, text: str) -> None:
+    """An older file of that name stays whole until the new one is."""
+    target = path.resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}")
+    try:
+        if target.exists() and not target.is_file():  # A device or a pipe must not be replaced.
+            target.write_text(text + "\n", encoding="utf-8")
+        else:
+            partial.write_text(text + "\n", encoding="utf-8")
+            partial.replace(target)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise BadInput(f"cannot write {path}: {error.strerror}") from None

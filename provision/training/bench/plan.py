@@ -1,0 +1,89 @@
+"""What to measure on each host, and the decisions that depend on the host."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from provision.catalog.gpus import Gpu
+from provision.catalog.images import CLONE3_DOCKER, Stack
+from provision.catalog.training import Family, training_image
+from provision.errors import Refused
+from provision.facts import Facts
+from provision.training.bench.comparing import describe_gpus, interleaved
+from provision.training.bench.formats import PYTORCH, RESNET, Reader
+from provision.training.bench.results import Machine, Place, Run
+from provision.training.bench.workloads import Recipe
+from provision.training.jobs.description import Job, checked_image
+from provision.training.jobs.gpus import Device
+from provision.training.jobs.placement import Placement
+
+_FAMILIES: dict[str, Family] = {PYTORCH: "pytorch", RESNET: "resnet"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    reader: Reader
+    job: Job  # With no command, and with no image if the host decides that.
+    placement: Placement
+    repeat: int
+    seconds: int  # For one run.
+    python: str | None = None  # The host's, if there are native runs.
+    baseline: Sequence[Run] = ()
+
+    @property
+    def order(self) -> list[Place]:
+        return [*interleaved(self.repeat)] if self.python else ["container"] * self.repeat
+
+
+def machine_of(devices: Sequence[Device], facts: Facts) -> Machine:
+    if not devices:
+        return Machine((), (), None)
+    names = {gpu.index: gpu.name for gpu in facts.load}
+    # A MIG instance is not to be compared with a whole GPU.
+    gpus = (names[_index(each)] + " (MIG instance)" * (":" in each.name) for each in devices)
+    module = facts.driver.loaded
+    uuids = tuple(each.uuid for each in devices)
+    return Machine(tuple(gpus), uuids, module.version if module else None)
+
+
+def require_like_baseline(machine: Machine, baseline: Sequence[Run]) -> None:
+    """Before the runs, which take minutes."""
+    here = describe_gpus(machine.gpus)
+    kinds = {describe_gpus(run.machine.gpus) if run.machine else here for run in baseline}
+    if kinds and here not in kinds:
+        raise Refused(
+            f"the baseline ran on {' and on '.join(sorted(kinds))}, and this would use {here}",
+            fix="choose like GPUs with --gpus or --gpu-count, or use another baseline",
+        )
+
+
+def image_for(plan: Plan, host: str, devices: Sequence[Device], facts: Facts, registry: str) -> str:
+    """A baseline's image comes before the catalog's, or a new driver would bring a new one."""
+    if plan.job.image:
+        return plan.job.image
+    models = set(machine_of(devices, facts).gpus)
+    alike = [run for run in plan.baseline if run.machine and {*run.machine.gpus} <= models]
+    for run in sorted(alike, key=lambda run: run.source != host):
+        if run.image:
+            return checked_image(run.image)
+    program, daemon = plan.recipe.workload.program, facts.docker.daemon
+    module, gpus = facts.driver.loaded if devices else None, _gpus(devices, facts)
+    has_clone3 = bool(daemon and daemon.is_at_least(*CLONE3_DOCKER))
+    stack = Stack(module.branch if module else 0, gpus, allows_clone3=has_clone3)
+    if program in _FAMILIES and (image := training_image(_FAMILIES[program], registry, stack)):
+        return image
+    raise Refused(
+        f"no known image runs {program} on {', '.join(sorted(models))} with driver {stack.branch}",
+        fix="name one with --image, or try another --workload",
+    )
+
+
+def _gpus(devices: Sequence[Device], facts: Facts) -> list[Gpu]:
+    if not devices:
+        return []
+    addresses = {gpu.address for gpu in facts.load if gpu.index in map(_index, devices)}
+    return [Gpu(card.device_id) for card in facts.hardware.cards if card.address in addresses]
+
+
+def _index(device: Device) -> int:
+    return int(device.name.partition(":")[0])

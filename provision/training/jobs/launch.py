@@ -1,0 +1,106 @@
+"""Start a job on a host: look, decide, start, and see that it has not crashed."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from provision.errors import Busy, Failed, ProvisionError, Refused
+from provision.facts import images
+from provision.facts.gather import gather
+from provision.facts.subject import Subject
+from provision.fleet.host import Host
+from provision.images import fit
+from provision.images.pulling import pull
+from provision.plan import idle
+from provision.training.jobs import caller, container, control, gpus, preflight, records, scripts
+from provision.training.jobs.description import GRACE, Job
+from provision.training.jobs.placement import Placement
+from provision.training.jobs.preflight import Launch, Site
+from provision.training.jobs.records import Record
+
+_MOST_RACES = 20
+
+
+def look(host: Host, job: Job, placement: Placement) -> Site:
+    """This changes nothing."""
+    who, earlier = caller.subject([m.source for m in placement.mounts]), records.subject(job.name)
+    on_gpus = preflight.wants_gpus(job, placement)
+    subjects: list[Subject[Any]] = [who, earlier, images.named([job.image])]
+    names = ["system", "docker"] + ["hardware", "driver", "nvidia_smi", "cdi"] * on_gpus
+    facts = gather(host.connection, host.playbook, [*subjects, *names], user=None)
+    preflight.require_docker(facts, who.of(facts))
+    devices = []
+    if on_gpus:
+        preflight.require_driver(facts)  # Each nvidia-smi that hangs stays for ever.
+        facts |= gather(host.connection, host.playbook, ["banner", *idle.SUBJECTS], user=None)
+        devices = gpus.devices(facts, facts.reservations)
+    return Site(facts, who.of(facts), next(iter(earlier.of(facts)), None), devices)
+
+
+def plan(host: Host, job: Job, placement: Placement, may_pull: bool = True) -> Launch:
+    """All that can be wrong is found before a pull, and the GPUs are chosen after it."""
+    site = look(host, job, placement)
+    launch = preflight.plan(site, job, placement)
+    if (most := site.caller.most_locked) and len(launch.devices) > 1:
+        host.note(
+            f"this host lets a job lock only {most // 1024} KiB, which NCCL may find too little"
+        )
+    if launch.image:
+        host.note(*fit.misfits(launch.image, site.facts))
+    elif not host.playbook.verify.pull:
+        raise Refused(f"{job.image} is not on the host, and verify.pull is off", fix="run `pull`")
+    elif may_pull:
+        pull(host.connection, job.image, host.playbook, host.progress)
+        return plan(host, job, placement, may_pull=False)
+    return launch
+
+
+def start(host: Host, launch: Launch, watch: int = 0, stop_on_interrupt: bool = False) -> Record:
+    """It raises if Docker cannot start the container. The job's own failure is in the record."""
+    connection, name = host.connection, launch.job.name
+    if earlier := control.latest(host, name):
+        control.settled(host, earlier)  # Its container may still hold the name.
+    try:
+        _prepare(host, launch)
+        _take_gpus_and_run(host, launch)
+        connection.run(scripts.watch(launch.folder, watch), timeout=connection.timeout + watch)
+    except (KeyboardInterrupt, ProvisionError) as error:
+        with suppress(ProvisionError):
+            has_started = not connection.run(scripts.abandon(launch.folder, connection.timeout)).ok
+            if has_started and (stop_on_interrupt or isinstance(error, Failed)):
+                connection.run(scripts.stop(launch.folder, GRACE), timeout=2 * GRACE)
+        raise
+    record = control.find(host, name)
+    if record.end and not record.end.began:
+        raise Failed(f"Docker could not start {name}:\n{control.last_words(host, record)}")
+    return record
+
+
+def _prepare(host: Host, launch: Launch) -> None:
+    if code := launch.placement.code:
+        host.progress(f"uploading the code ({len(code) / 2**20:.1f} MiB)")
+    seconds = host.playbook.timeouts.pull if code else None
+    script, what = scripts.prepare(launch), f"prepare {launch.folder}"
+    result = host.connection.run(script, stdin=code, timeout=seconds, log_as=what)
+    if not result.ok:
+        raise Failed(f"could not {what}: {result.complaint}")
+
+
+def _take_gpus_and_run(host: Host, first: Launch) -> None:
+    job, placement, launch, connection = first.job, first.placement, first, host.connection
+    variables = container.variables(job, placement, first.caller)
+    lines = "".join(f"{name}={value}\n" for name, value in variables.items()).encode()
+    for _ in range(_MOST_RACES):
+        result = connection.run(scripts.start(launch, connection.timeout), stdin=lines)
+        if result.status == scripts.LOCKED:
+            raise preflight.being_set_up(result.stdout.strip())
+        if result.status == scripts.NAME_TAKEN:
+            raise preflight.name_in_use(job.name, result.stdout.strip())
+        if result.ok:
+            return
+        if result.status != scripts.GPU_TAKEN:
+            raise Failed(f"could not start {job.name}: {result.complaint}")
+        # Another launch came first. The same caller keeps the same folder.
+        site = replace(look(host, job, placement), caller=first.caller)
+        launch = preflight.plan(site, job, placement)
+    raise Busy("other launches keep taking the GPUs first", fix="run the same command again")

@@ -1,0 +1,95 @@
+"""Decide whether a job can start, and if so exactly how."""
+
+from dataclasses import dataclass
+
+from provision.errors import BadInput, Failed, Locked, Refused
+from provision.facts import Facts
+from provision.facts.activity import parse_holder
+from provision.facts.images import Image
+from provision.facts.registry import cause_of
+from provision.facts.subject import UnknownFact
+from provision.training.jobs import container, gpus
+from provision.training.jobs.caller import Caller
+from provision.training.jobs.description import Job
+from provision.training.jobs.placement import Placement
+from provision.training.jobs.records import ROOT, Record
+
+
+@dataclass(frozen=True)
+class Site:
+    """A host, as a job finds it."""
+
+    facts: Facts
+    caller: Caller
+    earlier: Record | None  # The latest job of the same name.
+    devices: list[gpus.Device]
+
+
+@dataclass(frozen=True)
+class Launch:
+    job: Job
+    placement: Placement
+    caller: Caller
+    devices: list[gpus.Device]
+    image: Image | None  # None until it has been pulled.
+    folder: str
+    docker_command: list[str]
+
+
+def plan(site: Site, job: Job, placement: Placement) -> Launch:
+    caller = site.caller
+    if not caller.has_tmux:
+        raise Refused("the host has no tmux", fix="have an administrator run `setup`")
+    if site.earlier and site.earlier.row.state in ("running", "unknown"):
+        raise name_in_use(job.name, f"your job {job.name} is still running")
+    if caller.missing:
+        paths = ", ".join(map(caller.path, caller.missing))
+        raise Refused(
+            f"there is nothing to mount at {paths}, or you may not see it",
+            fix="--mount takes a path on the host; --code uploads one from here",
+        )
+    if "NVIDIA_VISIBLE_DEVICES" in job.variables:
+        raise BadInput(
+            "NVIDIA_VISIBLE_DEVICES would get round the choice of GPUs", fix="use --gpus"
+        )
+    chosen = []
+    if wants_gpus(job, placement):
+        chosen = gpus.choose(site.devices, placement.gpus, job.gpu_count, placement.share_gpus)
+    image = site.facts.images.get(job.image)
+    folder = caller.path(f"{ROOT}/{caller.host_name}/{job.name}/{caller.now}")
+    entrypoint = image.entrypoint if image else ()
+    words = container.command(job, placement, caller, site.facts, chosen, entrypoint, folder)
+    return Launch(job, placement, caller, chosen, image, folder, words)
+
+
+def wants_gpus(job: Job, placement: Placement) -> bool:
+    return bool(job.gpu_count if placement.gpus is None else placement.gpus)
+
+
+def require_docker(facts: Facts, caller: Caller) -> None:
+    if caller.setup_in_progress:
+        raise being_set_up(caller.setup_in_progress)
+    docker = facts.docker
+    if not docker.running:
+        state = "not running" if docker.installed else "not installed"
+        raise Failed(f"Docker is {state}", fix="have an administrator run `setup`")
+    if not docker.daemon:
+        raise Failed(f"Docker does not answer: {docker.error}", cause=cause_of(docker.error))
+
+
+def require_driver(facts: Facts) -> None:
+    try:
+        error = facts.nvidia_smi.error
+    except UnknownFact as unknown:
+        error = str(unknown)
+    if error:
+        raise Failed(f"the host's nvidia-smi does not work: {error}", fix="see why with `verify`")
+
+
+def being_set_up(said: str) -> Locked:
+    who = parse_holder(said) if said.startswith("{") else said
+    return Locked(f"the host is being changed: {who}", fix="run again when that has ended")
+
+
+def name_in_use(name: str, why: str) -> Refused:
+    return Refused(f"the name {name} is in use: {why}", fix="choose another --name")

@@ -1,0 +1,143 @@
+"""A user's jobs, as their folders on the host and Docker tell. docs/formats.md has the layout."""
+
+import re
+import shlex
+from dataclasses import dataclass
+
+import msgspec
+
+from provision.errors import Failed
+from provision.facts.docker import DOCKER, IS_RUNNING
+from provision.facts.reservations import JOB_LABEL
+from provision.facts.subject import Outputs, Subject
+from provision.training.jobs.listing import JobState, Row
+
+FORMAT = 1
+ROOT = ".local/state/gpu-provision/jobs"  # Then the host's name, since homes are often shared.
+# In a job's folder. Its pid alone may be another process's by now.
+KEEPER_IS_ALIVE = 'grep -qsF "/${PWD##*/}/keep" "/proc/$(cat keeper 2>/dev/null)/cmdline"'
+
+
+@dataclass(frozen=True)
+class Start:
+    """job.json"""
+
+    format: int
+    name: str
+    image: str
+    digest: str = ""
+    command: tuple[str, ...] = ()
+    gpus: tuple[str, ...] = ()
+    uuids: tuple[str, ...] = ()
+    started: str | None = None
+
+
+@dataclass(frozen=True)
+class End:
+    """end.json"""
+
+    exit_code: int | None
+    ended: str | None = None
+    began: bool = True  # False if Docker could not start the container.
+    out_of_memory: bool = False
+    rebooted: bool = False
+
+
+@dataclass(frozen=True)
+class Record:
+    folder: str
+    start: Start
+    end: End | None = None
+    has_keeper: bool = False
+    was_stopped: bool = False
+    is_same_boot: bool = True
+    container: str | None = ""  # Docker's status. Empty if it has gone, and None if unknown.
+
+    @property
+    def is_over(self) -> bool:
+        """Its log is whole, and its container has gone."""
+        return self.end is not None and not self.has_keeper
+
+    @property
+    def row(self) -> Row:
+        start, end = self.start, self.end or self._unrecorded_end()
+        code, ended = (end.exit_code, end.ended) if end else (None, None)
+        state = self._state(end)
+        return Row(
+            start.name, state, code, len(start.gpus), start.image, start.started, ended, start.gpus
+        )
+
+    def _unrecorded_end(self) -> End | None:
+        if exited := re.match(r"Exited \((\d+)\)", self.container or ""):
+            return End(int(exited[1]), rebooted=not self.is_same_boot)
+        if not self.has_keeper and self.container in ("", "Created", "Dead"):
+            return End(None, rebooted=not self.is_same_boot)
+        return None
+
+    def _state(self, end: End | None) -> JobState:
+        if end is None:
+            return "unknown" if self.container is None else "running"
+        if self.was_stopped:
+            return "stopped"
+        if end.rebooted:  # Also with exit 0, which a job may give after its last checkpoint.
+            return "interrupted"
+        return "lost" if end.exit_code is None else "failed" if end.exit_code else "finished"
+
+
+def subject(name: str | None = None, run: str = "latest") -> Subject[list[Record]]:
+    """The latest job of each name, or of this one."""
+    names = shlex.quote(name) if name else "*"
+    commands = {
+        # Before the folders, since a keeper writes the end and only then removes the container.
+        "containers": f"""{IS_RUNNING} && timeout 10 {DOCKER} ps --all --no-trunc \\
+            --filter label={JOB_LABEL} --format '{{{{.ID}}}} {{{{.Status}}}}' || echo unknown""",
+        "folders": f"""
+            boot=$(cat /proc/sys/kernel/random/boot_id)
+            for link in ~/{ROOT}/"$(uname -n | cut -d. -f1)"/{names}; do
+                cd -P "$link"/{shlex.quote(run)} 2>/dev/null && [ -e job.json ] || continue
+                marks=$(! {KEEPER_IS_ALIVE} || echo keeper)
+                [ ! -e stopped ] || marks="$marks stopped"
+                [ "$(cat boot)" != "$boot" ] || marks="$marks boot"
+                printf '%s\\t' "$PWD" "$marks" "$(cat container)" "$(cat end.json)"
+                printf '%s\\n' "$(cat job.json)"
+            done 2>/dev/null""",
+    }
+    return Subject("jobs", commands, _parse)
+
+
+def _parse(outputs: Outputs) -> list[Record]:
+    lines = outputs["containers"].text.splitlines()
+    statuses = None if "unknown" in lines else {line[:64]: line[65:] for line in lines}
+    records = []
+    for line in outputs["folders"].checked().split("\n"):
+        if line:
+            folder, marks, container, end, start = line.split("\t", 4)
+            records.append(
+                Record(
+                    folder,
+                    _start(start, folder),
+                    _end(end),
+                    has_keeper="keeper" in marks,
+                    was_stopped="stopped" in marks,
+                    is_same_boot="boot" in marks,
+                    container=None if statuses is None else statuses.get(container, ""),
+                )
+            )
+    return sorted(records, key=lambda record: record.start.started or "")
+
+
+def _start(text: str, folder: str) -> Start:
+    try:
+        start = msgspec.json.decode(text, type=Start)
+    except msgspec.DecodeError:  # A power cut can leave it empty, and the log is still of use.
+        return Start(FORMAT, folder.split("/")[-2], "unknown")
+    if start.format > FORMAT:
+        raise Failed(f"{folder} is from a later release", fix="upgrade gpu-provision")
+    return start
+
+
+def _end(text: str) -> End | None:
+    try:
+        return msgspec.json.decode(text, type=End) if text else None
+    except msgspec.DecodeError:
+        return End(None)

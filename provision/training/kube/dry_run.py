@@ -1,0 +1,73 @@
+"""A job as one file for `kubectl apply`. All that is not a manifest is a comment in it."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+
+import yaml
+
+from provision.redaction import presentable, redact
+from provision.training.kube import manifests
+from provision.training.kube.manifests import Manifest
+from provision.training.kube.recipe import Recipe
+from provision.training.kube.submission import Submission
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        """PyYAML would leave 1e-3 and y bare, which kubectl reads as a number and as true."""
+        style = None if re.fullmatch(r"(?:[A-Za-z/]|--)[!-~]+", data) else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def printable(submission: Submission, namespace: str | None) -> list[Manifest]:
+    command = tuple(map(redact, submission.job.command))
+    submission = replace(submission, job=replace(submission.job, command=command))
+    found = [*manifests.services(submission), manifests.job(submission)]
+    for manifest in found if namespace else ():
+        manifest["metadata"]["namespace"] = namespace
+    return found
+
+
+def secret_commands(submission: Submission, namespace: str | None) -> list[str]:
+    """They take the values from the shell, where printf puts none in a process's arguments."""
+    job = submission.job
+    kubectl = f"kubectl --namespace {namespace}" if namespace else "kubectl"
+    labels = " ".join(f"{key}={value}" for key, value in manifests.labels(job.name).items())
+
+    def commands(name: str, printed: str, flags: str) -> Iterator[str]:
+        yield f"printf {printed} | {kubectl} create secret generic {name} {flags}=/dev/stdin"
+        yield f"{kubectl} label secret {name} {labels}"  # By which `stop` knows it.
+
+    found: list[str] = []
+    if job.variables:
+        pairs = " ".join(f'"{name}=${{{name}?}}"' for name in job.variables)
+        found += commands(
+            manifests.variables_secret(job.name), rf"'%s\n' {pairs}", "--from-env-file"
+        )
+    if ngc := submission.ngc:
+        login = shlex.quote(manifests.docker_config(ngc.registry, "%s")) + ' "${NGC_API_KEY?}"'
+        flags = f"--type={manifests.PULL_SECRET_TYPE} --from-file=.dockerconfigjson"
+        found += commands(manifests.ngc_secret(job.name), login, flags)
+    return found
+
+
+def as_yaml(submission: Submission, recipe: Recipe | None, namespace: str | None) -> str:
+    comments = []
+    if recipe:
+        heading = f"{recipe.image} has not been built yet. Its Dockerfile, for {recipe.folder}:"
+        comments += [*presentable(heading).splitlines(), ""]
+        comments += [*(f"  {line}" for line in presentable(recipe.dockerfile).splitlines()), ""]
+    if commands := secret_commands(submission, namespace):
+        comments += [
+            "Secrets are not printed. With their values set in your shell, make them first:"
+        ]
+        comments += ["", *(f"  {command}" for command in commands), ""]
+    documents = yaml.dump_all(
+        printable(submission, namespace), Dumper=_Dumper, sort_keys=False, explicit_start=True
+    )
+    return "".join(f"# {line}".rstrip() + "\n" for line in comments) + documents

@@ -1,0 +1,125 @@
+"""Find the cluster that kubectl would use, and log in to it with the official client."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from provision.config.text import read_text
+from provision.errors import BadInput, Unreachable
+from provision.training.kube import tls
+from provision.training.kube.submission import object_name
+
+if TYPE_CHECKING:
+    from kubernetes.client import ApiClient
+
+_OLDEST_CLIENT = 37
+_GET_ONE = "add --kubeconfig FILE, set $KUBECONFIG, or get a GKE cluster's with `gke.create`"
+
+
+@dataclass(frozen=True)
+class Place:
+    files: dict[Path, dict[str, Any]]
+    context: str
+    namespace: str
+
+
+def require_client() -> None:
+    fix = "in gpu-provision's folder, run: pip install '.[kubernetes]'"
+    try:
+        import kubernetes
+    except ImportError:
+        raise BadInput("the Kubernetes client is not installed", fix=fix) from None
+    if int(kubernetes.__version__.partition(".")[0]) < _OLDEST_CLIENT:
+        raise BadInput(f"the Kubernetes client {kubernetes.__version__} is too old", fix=fix)
+
+
+def locate(kubeconfig: str | None, context: str | None, namespace: str | None) -> Place:
+    """Of several files, the first to set a thing wins, as in kubectl. The client takes the last."""
+    files = {path: content for path in _paths(kubeconfig) if (content := _read(path))}
+    if not files:
+        raise BadInput("there is no kubeconfig", fix=_GET_ONE)
+    try:
+        entries = [entry for each in files.values() for entry in each.get("contexts") or ()]
+        known = {e["name"]: (e.get("context") or {}).get("namespace") for e in reversed(entries)}
+    except (AttributeError, KeyError, TypeError):
+        raise BadInput(f"the contexts in {_listed(files)} are not a kubeconfig's") from None
+    current = (each.get("current-context") for each in files.values())
+    chosen = context or str(next(filter(None, current), ""))
+    if chosen not in known:
+        names = ", ".join(sorted(map(str, known)))
+        what = f"no context {chosen}" if chosen else "no current context"
+        fix = f"add --context with one of: {names}" if known else _GET_ONE
+        raise BadInput(f"{_listed(files)} has {what}", fix=fix)
+    namespace = namespace or str(known[chosen] or "default")
+    return Place(files, chosen, object_name(namespace, "--namespace"))
+
+
+def log_in(place: Place) -> "ApiClient":
+    from kubernetes import client, config
+
+    settings = client.Configuration()
+    settings.retries = False  # Ours are where they are safe, and keep to the deadline.
+    first, *others = place.files
+    with _complaints() as complaints:
+        try:
+            if not others and b"\0" in first.read_bytes():  # UTF-16, which the client cannot read.
+                config.load_kube_config_from_dict(place.files[first], place.context, settings)
+            else:
+                paths = os.pathsep.join(map(str, place.files))
+                config.load_kube_config(paths, place.context, settings)
+        except (config.ConfigException, OSError, ValueError, TypeError, KeyError) as error:
+            reason = "it is not UTF-8" if isinstance(error, UnicodeError) else error
+            raise BadInput(f"cannot use {_listed(place.files)}: {reason}") from None
+    if complaints:
+        said = complaints[0].getMessage()
+        fix = "log in again, until `kubectl get pods` works"
+        if "gke-gcloud-auth-plugin" in said and "No such file" in said:
+            fix = "gcloud components install gke-gcloud-auth-plugin"
+        raise Unreachable(f"the login program of {place.context} failed: {said}", fix=fix)
+    api = client.ApiClient(settings)
+    tls.check_as_kubectl(api)
+    return api
+
+
+@contextmanager
+def _complaints() -> Iterator[list[logging.LogRecord]]:
+    """When a login program fails, the client only logs it, and goes on as nobody."""
+    handler = BufferingHandler(capacity=100)
+    handler.setLevel(logging.ERROR)
+    logging.root.addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        logging.root.removeHandler(handler)
+
+
+def _paths(kubeconfig: str | None) -> list[Path]:
+    if kubeconfig:
+        return [Path(kubeconfig).expanduser()]
+    names = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
+    return [path for name in names if name and (path := Path(name).expanduser()).exists()]
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.safe_load(read_text(path)) or {}
+    except (yaml.YAMLError, RecursionError) as error:
+        # Its message quotes the line, which may hold a token.
+        mark = getattr(error, "problem_mark", None)
+        raise BadInput(
+            f"{path} is not YAML" + (f", at line {mark.line + 1}" if mark else "")
+        ) from None
+    if not isinstance(content, dict):
+        raise BadInput(f"{path} is not a kubeconfig")
+    return content
+
+
+def _listed(files: dict[Path, dict[str, Any]]) -> str:
+    return os.pathsep.join(map(str, files))

@@ -1,0 +1,185 @@
+"""The objects that make up a job. Secrets are kept apart, so that the rest can be printed."""
+
+import base64
+import json
+import re
+from typing import Any
+
+from provision.facts.ngc import USER_NAME
+from provision.training.jobs.description import GRACE
+from provision.training.kube.submission import DEFAULT_RUNTIME, SHARED_MEMORY, Submission
+
+Manifest = dict[str, Any]
+
+FORMAT = "1"
+FORMAT_KEY = "gpu-provision/format"
+JOB_KEY = "gpu-provision/job"
+RANK_KEY = "batch.kubernetes.io/job-completion-index"
+GPU = "nvidia.com/gpu"
+CONTAINER = "job"
+PULL_SECRET_TYPE = "kubernetes.io/dockerconfigjson"
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+_GKE_SPOT = {("cloud.google.com/gke-spot", "true"), ("cloud.google.com/gke-provisioning", "spot")}
+_PORT = 29500  # PyTorch's default.
+
+
+def labels(name: str) -> dict[str, str]:
+    return {"app.kubernetes.io/managed-by": "gpu-provision", JOB_KEY: name}
+
+
+def variables_secret(name: str) -> str:
+    return f"{name}-variables"
+
+
+def ngc_secret(name: str) -> str:
+    return f"{name}-ngc"
+
+
+def job(submission: Submission) -> Manifest:
+    name, nodes = submission.job.name, submission.nodes
+    spec: Manifest = {"backoffLimit": 0}  # A retry would start again, over the first run's results.
+    if nodes > 1:
+        spec |= {"completionMode": "Indexed", "completions": nodes, "parallelism": nodes}
+    of_pod = _given(labels=labels(name), annotations=_against_eviction(submission))
+    spec["template"] = {"metadata": of_pod, "spec": _pod(submission)}
+    metadata = _metadata(name, name) | {"annotations": {FORMAT_KEY: FORMAT}}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
+
+
+def trial_pod(submission: Submission) -> Manifest:
+    """Like the Job's pods, and only ever rehearsed."""
+    metadata = {"generateName": f"{submission.job.name}-"}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": _pod(submission)}
+
+
+def services(submission: Submission) -> list[Manifest]:
+    if submission.nodes == 1:
+        return []
+    name = submission.job.name
+    spec = {
+        "clusterIP": "None",
+        "selector": labels(name),
+        "publishNotReadyAddresses": True,  # The others look for rank 0 while it is still starting.
+        "ports": [{"name": "rendezvous", "port": _PORT}],
+    }
+    return [
+        {"apiVersion": "v1", "kind": "Service", "metadata": _metadata(name, name), "spec": spec}
+    ]
+
+
+def secrets(submission: Submission) -> list[Manifest]:
+    name, found = submission.job.name, []
+    if variables := submission.job.variables:
+        found.append(_secret(variables_secret(name), name, "Opaque", variables))
+    if ngc := submission.ngc:
+        login = {".dockerconfigjson": docker_config(ngc.registry, ngc.key.value)}
+        found.append(_secret(ngc_secret(name), name, PULL_SECRET_TYPE, login))
+    return found
+
+
+def docker_config(registry: str, key: str) -> str:
+    return json.dumps({"auths": {registry: {"username": USER_NAME, "password": key}}})
+
+
+def _secret(name: str, job: str, kind: str, values: dict[str, str]) -> Manifest:
+    data = {key: base64.b64encode(value.encode()).decode() for key, value in values.items()}
+    metadata = _metadata(name, job)
+    return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": kind, "data": data}
+
+
+def _metadata(name: str, job: str) -> Manifest:
+    return {"name": name, "labels": labels(job)}
+
+
+def _against_eviction(submission: Submission) -> dict[str, str]:
+    """Autoscalers evict pods to empty a node, and a job is not retried."""
+    if submission.allows_eviction:
+        return {}
+    if submission.node_selector.items() & _GKE_SPOT:
+        return {DO_NOT_DISRUPT: "true"}  # With the other, Autopilot adds no Spot node for the pod.
+    return {DO_NOT_DISRUPT: "true", SAFE_TO_EVICT: "false"}
+
+
+def _pod(submission: Submission) -> Manifest:
+    job, claim = submission.job, submission.claim
+    runtime_class = submission.runtime_class
+    pull_secrets = [*submission.pull_secrets, *[ngc_secret(job.name)] * bool(submission.ngc)]
+    toleration = {"key": GPU, "operator": "Exists", "effect": "NoSchedule"}
+    # Left alone, /dev/shm has 64 MiB, which PyTorch's data loaders soon fill.
+    memory = _given(medium="Memory", sizeLimit=_quantity(job.shared_memory))
+    volumes = [{"name": "shm", "emptyDir": memory}]
+    mounts = [{"name": "shm", "mountPath": SHARED_MEMORY}]
+    if claim:
+        volumes.append({"name": "results", "persistentVolumeClaim": {"claimName": claim.name}})
+        mounts.append({"name": "results", "mountPath": claim.path})
+    container = _given(
+        name=CONTAINER,
+        image=job.image,
+        # Not `command`: as with `docker run`, the image's entrypoint goes first.
+        args=[_literal(word) for word in job.command],
+        env=_environment(submission),
+        resources=_resources(submission),
+        volumeMounts=mounts,
+    )
+    return _given(
+        restartPolicy="Never",
+        terminationGracePeriodSeconds=GRACE,
+        enableServiceLinks=False,  # A Service that is named master would set MASTER_PORT.
+        subdomain=job.name if submission.nodes > 1 else None,
+        runtimeClassName=None if runtime_class == DEFAULT_RUNTIME else runtime_class,
+        serviceAccountName=submission.service_account,
+        nodeSelector=submission.node_selector,
+        tolerations=[toleration] if job.gpu_count else None,
+        imagePullSecrets=[{"name": name} for name in pull_secrets],
+        containers=[container],
+        volumes=volumes,
+    )
+
+
+def _resources(submission: Submission) -> Manifest:
+    cpus = submission.cpus and f"{round(submission.cpus * 1000)}m"
+    limits = {GPU: submission.job.gpu_count or None, "memory": _quantity(submission.memory)}
+    return _given(limits=_given(**limits), requests=_given(cpu=cpus))
+
+
+def _environment(submission: Submission) -> list[Manifest]:
+    job = submission.job
+    ours = _rendezvous(submission) if submission.nodes > 1 else {}
+    if not job.gpu_count:  # A CUDA image would otherwise see every GPU of its node.
+        ours["NVIDIA_VISIBLE_DEVICES"] = {"value": "void"}
+    theirs = {
+        name: {"valueFrom": {"secretKeyRef": {"name": variables_secret(job.name), "key": name}}}
+        for name in job.variables
+    }
+    # A variable can refer only to those before it, and a dict keeps a replaced key in its place.
+    return [{"name": name, **source} for name, source in (ours | theirs).items()]
+
+
+def _rendezvous(submission: Submission) -> dict[str, Manifest]:
+    """The usual names, and the same after PET_, from which torchrun takes its flags."""
+    job = submission.job
+    rank = {"fieldRef": {"fieldPath": f"metadata.annotations['{RANK_KEY}']"}}
+    usual: dict[str, Manifest] = {
+        "MASTER_ADDR": {"value": f"{job.name}-0.{job.name}"},
+        "MASTER_PORT": {"value": str(_PORT)},
+        "NNODES": {"value": str(submission.nodes)},
+        "NODE_RANK": {"valueFrom": rank},
+        "NPROC_PER_NODE": {"value": str(job.gpu_count or 1)},
+    }
+    return usual | {f"PET_{name}": {"value": f"$({name})"} for name in usual}
+
+
+def _literal(word: str) -> str:
+    """The kubelet would expand $(NAME), and turn $$ into $."""
+    return re.sub(r"\$(?=[$(])", "$$", word)
+
+
+def _quantity(size: int | None) -> str | None:
+    if size is None:
+        return None
+    return f"{size >> 30}Gi" if size % 2**30 == 0 else f"{-(-size // 2**20)}Mi"
+
+
+def _given(**fields: object) -> Manifest:
+    return {name: value for name, value in fields.items() if value not in (None, [], {})}

@@ -1,0 +1,46 @@
+"""Choose the pod's runtime. On k3s and the like, the default one gives a pod no GPU."""
+
+from dataclasses import replace
+
+from provision.errors import BadInput, ProvisionError
+from provision.training.kube import manifests
+from provision.training.kube.client import Cluster, Forbidden
+from provision.training.kube.objects import RuntimeClass
+from provision.training.kube.submission import DEFAULT_RUNTIME, Submission
+
+NVIDIA = "nvidia"
+ADVICE = f"on k3s and the like, a pod gets no GPU without --runtime-class {NVIDIA}"
+
+
+def choose(cluster: Cluster, submission: Submission) -> tuple[Submission, list[str]]:
+    """Returns the submission with its class, and notes."""
+    if submission.may_need_runtime_class:
+        with_nvidia = replace(submission, runtime_class=NVIDIA)
+        exists = _exists(cluster, with_nvidia)
+        if exists is None:
+            return submission, [f"you may not see this cluster's runtime classes: {ADVICE}"]
+        return (with_nvidia if exists else submission), []
+    name = submission.runtime_class
+    if name not in (None, DEFAULT_RUNTIME) and _exists(cluster, submission) is False:
+        raise BadInput(
+            f"the cluster has no RuntimeClass {name}",
+            fix="leave out --runtime-class, or name one from: kubectl get runtimeclass",
+        )
+    return submission, []
+
+
+def _exists(cluster: Cluster, submission: Submission) -> bool | None:
+    """None when the user has no way to find out."""
+    name = submission.runtime_class or ""
+    try:
+        return cluster.get(RuntimeClass, name) is not None
+    except Forbidden:
+        pass
+    # The edit role may not read classes, but the server looks the class up for a rehearsed pod.
+    try:
+        cluster.create(manifests.trial_pod(submission), rehearse=True)
+    except ProvisionError as refusal:
+        if f'RuntimeClass "{name}" not found' in str(refusal):
+            return False
+        return True if "exceeded quota" in str(refusal) else None  # Quotas are checked last.
+    return True

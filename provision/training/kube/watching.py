@@ -1,0 +1,167 @@
+"""Watch a job: say why it waits, pass on its log, and tell how it ended."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from provision.errors import Failed, ProvisionError
+from provision.training.kube.client import Cluster, Unavailable
+from provision.training.kube.logs import Follower, PodLog, Write
+from provision.training.kube.looking import look, obstacle_of
+from provision.training.kube.objects import Pod
+from provision.training.kube.obstacles import Obstacle
+from provision.training.kube.standing import Ending, Standing
+
+PATIENCE = 60  # With what waiting will not cure. An autoscaler speaks up well within it.
+_OUTAGE = 900  # A zonal GKE cluster has no API for minutes while it is upgraded.
+_CRASH = 3  # A job that has run this long has started.
+_LAST_LINES = 200
+
+
+class NeverStarted(Failed):
+    pass
+
+
+class Watch:
+    def __init__(self, cluster: Cluster, standing: Standing, say: Callable[[str], None]) -> None:
+        self.standing = standing
+        self.obstacle: Obstacle | None = None
+        self._cluster, self._say = cluster, say
+        self._said: str | None = None
+        self._wake = threading.Event()
+        self._turn = threading.Lock()
+
+    def briefly(self, seconds: int) -> None:
+        """Until it has started, has crashed, or is plainly in a queue."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and not self.standing.ending:
+            time.sleep(0.5)
+            self._refresh()
+            if self.standing.has_started:
+                deadline = min(deadline, time.monotonic() + _CRASH)
+            elif self.obstacle and self.obstacle.cause in ("kube-gpus-busy", "kube-scaling-up"):
+                return
+
+    def to_the_end(
+        self,
+        write: Write,
+        tail: int | None = None,
+        *,
+        may_give_up: bool = False,
+        start_within: int | None = None,
+    ) -> Ending:
+        followers: dict[str, Follower] = {}
+        began = hopeful_at = time.monotonic()
+        ending = None
+        try:
+            while True:
+                for pod in self.standing.pods:
+                    if pod.has_started and pod.name not in followers:
+                        log = self._log(pod, self._ranked(pod, write), tail)
+                        followers[pod.name] = Follower(self._cluster, pod, log, self._wake)
+                        followers[pod.name].start()
+                self._hear(followers)
+                ending = ending or self.standing.ending  # The first, since pods then go.
+                if ending and self.standing.is_over:
+                    break
+                now = time.monotonic()
+                if not (self.obstacle and self.obstacle.lasts):
+                    hopeful_at = now
+                is_late = (
+                    now - began > start_within if start_within else now - hopeful_at > PATIENCE
+                )
+                if may_give_up and is_late and not (self.standing.has_started or ending):
+                    raise self._never_started(now - began)
+                self._wake.wait(1 if now - began < 60 else 5)
+                self._wake.clear()
+                self._refresh_through_outage()
+            for follower in followers.values():
+                follower.join()
+            self._hear(followers)
+        finally:
+            for follower in followers.values():
+                follower.dismiss()
+        return self.explained(ending)
+
+    def so_far(self, write: Write, tail: int | None) -> None:
+        for pod in self.standing.pods:
+            if pod.has_started:
+                self._log(pod, self._ranked(pod, write), tail).read()
+
+    def last_words(self, ending: Ending, lines: int) -> str:
+        kept = bytearray()
+        if ending.pod:
+            with suppress(ProvisionError):
+                self._log(ending.pod, kept.extend, lines).read()
+        return kept.decode(errors="replace")
+
+    def explained(self, ending: Ending) -> Ending:
+        """With a cause from the end of the log, where Kubernetes has none."""
+        from provision.diagnosis import diagnose
+
+        if ending.cause or not ending.pod:
+            return ending
+        text = self.last_words(ending, _LAST_LINES)
+        if "exec format error" in text:
+            fix = (
+                "build for the nodes' CPU, as with --platform linux/amd64; a script needs a #! line"
+            )
+            return replace(ending, fix=fix, cause="kube-cannot-start")
+        if cause := next((finding.cause for finding in diagnose(text) if finding.certain), None):
+            # Its fix is left out, being for a host.
+            return replace(ending, summary=f"{ending.summary}. {cause.summary}", cause=cause.id)
+        return ending
+
+    def _log(self, pod: Pod, write: Write, tail: int | None) -> PodLog:
+        return PodLog(self._cluster, pod, write, self._say, tail)
+
+    def _ranked(self, pod: Pod, write: Write) -> Write:
+        def with_rank(line: bytes) -> None:
+            with self._turn:
+                write(b"[%d] %s\n" % (pod.rank, line.removesuffix(b"\n")))
+
+        return with_rank if self.standing.job.spec.completions > 1 else write
+
+    def _hear(self, followers: dict[str, Follower]) -> None:
+        """The job's code is worth having without its log. A closed pipe ends the watch."""
+        for name, follower in followers.items():
+            if error := follower.error:
+                if isinstance(error, OSError):
+                    raise error
+                follower.error = None
+                self._say(f"warning: the log of {name} is cut short: {error}")
+
+    def _refresh(self) -> None:
+        job = self.standing.job
+        standing = look(self._cluster, job.name)
+        if not standing or standing.job.metadata.uid != job.metadata.uid:
+            standing = Standing(job, (), was_removed=True)
+        self.standing, self.obstacle = standing, obstacle_of(self._cluster, standing)
+
+    def _refresh_through_outage(self) -> None:
+        deadline = None
+        while True:
+            try:
+                self._refresh()
+                break
+            except Unavailable as error:
+                if deadline is None:
+                    deadline = time.monotonic() + _OUTAGE
+                    self._say(f"still trying: {error}")
+                if time.monotonic() > deadline:
+                    raise Unavailable(
+                        f"{error}; the job goes on", fix="use `logs --follow`"
+                    ) from None
+                time.sleep(2)
+        if self.obstacle and self.obstacle.cause != self._said:
+            self._said = self.obstacle.cause
+            self._say(f"pending: {self.obstacle.summary}")
+
+    def _never_started(self, seconds: float) -> NeverStarted:
+        summary = f"{self.standing.job.name} did not start in {seconds:.0f} s, and was removed"
+        if obstacle := self.obstacle:
+            message = f"{summary}: {obstacle.summary}"
+            return NeverStarted(message, fix=obstacle.fix, cause=obstacle.cause)
+        return NeverStarted(summary, fix="a large image needs a longer --timeout")

@@ -1,0 +1,29 @@
+from dataclasses import replace
+
+import pytest
+from pysequoia import Cert, Tsk
+
+from provision.errors import Failed
+from provision.packages.apt.keys import pinned_key
+from provision.steps.sources import repository
+from tests.unit.hosts import bare, wishes
+
+GOOD, SMUGGLED = (Tsk.generate(name).extract_certificate() for name in ("good", "smuggled"))
+
+
+@pytest.fixture
+def docker():
+    entry = repository("docker", bare(), wishes().playbook)
+    return replace(entry, fingerprint=GOOD.fingerprint.upper())
+
+
+@pytest.mark.parametrize("spell", [bytes, lambda key: str(key).encode()], ids=["binary", "armour"])
+def test_a_key_that_comes_along_with_the_pinned_one_is_dropped(docker, spell):
+    kept = pinned_key(spell(SMUGGLED) + spell(GOOD), docker)
+    assert [key.fingerprint for key in Cert.split_bytes(kept.encode())] == [GOOD.fingerprint]
+
+
+@pytest.mark.parametrize("download", [b"", b"<html>Sign in to the proxy</html>"])
+def test_what_is_no_key_is_refused(docker, download):
+    with pytest.raises(Failed, match="did not return an OpenPGP key"):
+        pinned_key(download, docker)
