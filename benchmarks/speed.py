@@ -75,8 +75,8 @@ class Bench:
         def on_a_new_host(command):
             with self.hosts(1, self.bare) as names:
                 run = timing.run(self.cli, command(names))
-                proof = self.cli("setup", "--host", *names, "--dry-run", "--json")
-                assert proof.summaries == [], f"not the same end state: {proof.summaries}"
+                baseline = self.cli("setup", "--host", *names, "--dry-run", "--json")
+                assert baseline.summaries == [], f"not the same end state: {baseline.summaries}"
             return run
 
         commands = {

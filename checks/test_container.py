@@ -7,7 +7,7 @@ from provision.facts.nvidia_smi import listed
 from provision.plan.idle import USERS_UNKNOWN
 from provision.transport.process import Result
 from provision.verify.probes import USE_SUDO, ContainerProbe, CudaProbe, FrameworkProbe, why_skipped
-from provision.verify.verdicts import Fail, Seen, Skip, Unseen, Warn
+from provision.verify.verdicts import Fail, NeedsRoot, Seen, Skip, Warn
 
 _CHECK_TOOLKIT = "check /etc/nvidia-container-runtime/config.toml, and the CDI specs in /etc/cdi"
 _SET_UP = ["docker.disk", "toolkit.cdi"]
@@ -44,7 +44,7 @@ def test_a_container_sees_only_its_gpu(container: ContainerProbe, facts: Facts, 
         raise Fail(
             f"a container that was given only {given.uuid} sees {len(inside)} GPUs"
             + " other than that" * (given.uuid not in inside),
-            evidence=container.with_one.complaint,
+            evidence=container.with_one.error_tail,
             fix=_CHECK_TOOLKIT,
         )
     seen("a container given one GPU sees only that one")
@@ -60,7 +60,7 @@ def test_cuda_computes_on_every_idle_gpu(cuda: CudaProbe, seen: Seen) -> None:
         which = "any GPU" if len(broken) == len(cuda.runs) > 1 else ", ".join(map(str, broken))
         raise Fail(
             f"CUDA does not work on {which}, although nvidia-smi does",
-            evidence=failed[broken[0]].complaint,
+            evidence=failed[broken[0]].error_tail,
             fix="read the kernel's reason with: sudo dmesg | grep NVRM",
         ).diagnosed()
     reasons = [why_skipped(cuda.skipped), *(f"GPU {gpu.index}: taken meanwhile" for gpu in taken)]
@@ -69,8 +69,8 @@ def test_cuda_computes_on_every_idle_gpu(cuda: CudaProbe, seen: Seen) -> None:
         raise Skip(f"not tried on {left_out}")
     rest = f"; not tried on {left_out}" if left_out else ""
     detail = f"vectorAdd is right on {count} GPU{'s' * (count != 1)}{rest}"
-    if any(slot.obstacle == USERS_UNKNOWN for slot in cuda.skipped):
-        raise Unseen(detail, fix=USE_SUDO)
+    if any(slot.reason_to_skip == USERS_UNKNOWN for slot in cuda.skipped):
+        raise NeedsRoot(detail, fix=USE_SUDO)
     seen(detail)
 
 
@@ -81,7 +81,7 @@ def test_the_frameworks_compute_on_a_gpu(frameworks: FrameworkProbe, seen: Seen)
     for image, run in frameworks.runs.items():
         if not run.ok:
             fix = f"try it by hand: docker run --rm -it --gpus 1 {image}"
-            raise Fail(f"the test fails in {image}", evidence=run.complaint, fix=fix).diagnosed()
+            raise Fail(f"the test fails in {image}", evidence=run.error_tail, fix=fix).diagnosed()
         found[image] = re.findall(r"(?m)^works: (.*)", run.stdout)
     if empty := [image for image in found if not found[image]]:
         raise Warn(f"there is no PyTorch, TensorFlow or PaddlePaddle in {', '.join(empty)}")
@@ -99,11 +99,11 @@ def _is_taken(run: Result) -> bool:
 def _gpus_seen(run: Result, facts: Facts, where: str) -> list[str]:
     # In a new container this is never the work of a systemd reload, as the text alone suggests.
     if "NVML: Unknown Error" in run.stdout:
-        cause = "no-cgroups-on-rootful-docker" if facts.clues.no_cgroups else None
+        cause = "no-cgroups-on-rootful-docker" if facts.diagnostics.no_cgroups else None
         fix = None if cause else _CHECK_TOOLKIT
         raise Fail(f"the GPUs may not be opened {where}", cause=cause, fix=fix, evidence=run.stdout)
     if not run.ok:
-        failure = Fail(f"nvidia-smi fails {where}", evidence=run.complaint, fix=_CHECK_TOOLKIT)
+        failure = Fail(f"nvidia-smi fails {where}", evidence=run.error_tail, fix=_CHECK_TOOLKIT)
         raise failure.diagnosed()
     return listed(run.stdout)
 

@@ -6,9 +6,9 @@ from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.files import DAEMON_JSON
 from provision.facts.services import DOCKER
-from provision.steps import daemon_json, daemon_json_rules, placement
+from provision.steps import daemon_json, daemon_json_rules, docker_storage
 from provision.verify.evidence import Scope
-from provision.verify.verdicts import Fail, Seen, Skip, Unknown, Unseen, Warn
+from provision.verify.verdicts import Fail, NeedsRoot, Seen, Skip, Unknown, Warn
 
 _GB = 10**9
 _NO_ROOM, _LITTLE_ROOM, _FEW_INODES = 1 * _GB, 20 * _GB, 10_000  # NGC's images unpack to 20 GB.
@@ -25,24 +25,24 @@ def test_docker_is_running(facts: Facts, playbook: Playbook, scope: Scope, seen:
         verdict = Warn if facts.docker.running else Fail
         raise verdict("Docker is installed as a snap", cause="docker-snap-confinement")
     # One that crashes again and again is running for a moment each time.
-    if not facts.docker.running or (not facts.docker.daemon and facts.clues.dockerd_log):
+    if not facts.docker.running or (not facts.docker.daemon and facts.diagnostics.dockerd_log):
         raise Fail(
             "Docker is not running",
             cause="docker-daemon-not-running",
             fix="see why with: sudo journalctl -u docker -n 50",
-        ).diagnosed(facts.clues.dockerd_log)
+        ).diagnosed(facts.diagnostics.dockerd_log)
     seen("dockerd is running")
 
 
 @pytest.mark.check("docker.config", needs=["docker.daemon"])
 def test_docker_could_start_again(facts: Facts, seen: Seen) -> None:
     """Warns when daemon.json has become one with which dockerd would not start."""
-    text = facts.upkeep.daemon_json
+    text = facts.config_errors.daemon_json
     if text is None:
-        raise Unseen(f"only root can read {DAEMON_JSON}")
+        raise NeedsRoot(f"only root can read {DAEMON_JSON}")
     try:
         daemon_json.require_no_clash(text, facts.services[DOCKER].command)
-        daemon_json_rules.require_valid(text, facts.upkeep.dockerd_objects)
+        daemon_json_rules.require_valid(text, facts.config_errors.dockerd_objects)
     except Refused as fault:
         raise Warn(str(fault), cause=fault.cause, fix=fault.fix) from None
     seen("dockerd could start again" if text else f"there is no {DAEMON_JSON}")
@@ -51,8 +51,8 @@ def test_docker_could_start_again(facts: Facts, seen: Seen) -> None:
 @pytest.mark.check("docker.access", needs=["docker.daemon"])
 def test_docker_works_without_sudo(facts: Facts, scope: Scope, seen: Seen) -> None:
     """The user who logs in can use Docker without sudo."""
-    user, said = facts.accounts.login, facts.client.text.strip()
-    if not facts.client.ok and "permission denied" in said:
+    user, said = facts.accounts.login, facts.docker_client.text.strip()
+    if not facts.docker_client.ok and "permission denied" in said:
         is_member = "docker" in facts.accounts.groups_of(user)
         raise Fail(
             f"{user} may not use Docker's socket"
@@ -62,7 +62,7 @@ def test_docker_works_without_sudo(facts: Facts, scope: Scope, seen: Seen) -> No
             if is_member
             else scope.setup_command,
         )
-    if not facts.client.ok:
+    if not facts.docker_client.ok:
         raise Fail(
             f"docker fails for {user}",
             evidence=said,
@@ -85,8 +85,11 @@ def test_there_is_room_for_images(facts: Facts, seen: Seen) -> None:
         "see what fills it with: docker system df -v",
     )
     has_more = disks.by_place[disks.docker_store].free > free
-    if has_more and placement.images_are_elsewhere(facts):
-        room, fix = f"{placement.why_elsewhere(facts)}. {room}", placement.how_to_move(facts)
+    if has_more and docker_storage.images_are_elsewhere(facts):
+        room, fix = (
+            f"{docker_storage.why_elsewhere(facts)}. {room}",
+            docker_storage.how_to_move(facts),
+        )
     for each in stores:
         inodes = disks.by_place[each].free_inodes
         if inodes is not None and inodes < _FEW_INODES:

@@ -4,9 +4,9 @@ import pytest
 
 from provision.catalog.gpus import Gpu
 from provision.facts import Facts
+from provision.facts.collector import NoAnswer, UnknownFact
 from provision.facts.driver import Module
 from provision.facts.nvidia_smi import FailingGpu
-from provision.facts.subject import NoAnswer, UnknownFact
 from provision.steps.driver import vgpu
 from provision.verify.evidence import Scope
 from provision.verify.verdicts import Fail, Seen, Skip, Warn
@@ -45,13 +45,13 @@ def test_the_driver_suits_every_gpu(facts: Facts, scope: Scope, seen: Seen) -> N
             if not (taken and gpu.generation.modules in (None, module.flavour)):
                 raise Fail(
                     f"{gpu} needs {gpu.needs}, and the host has {module}",
-                    cause=_misfit(gpu, module),
+                    cause=_incompatibility(gpu, module),
                     fix=f"{scope.setup_command} --reboot",
                 )
     seen(f"{next(iter(modules))} suits every GPU")
 
 
-def _misfit(gpu: Gpu, module: Module) -> str:
+def _incompatibility(gpu: Gpu, module: Module) -> str:
     generation = gpu.generation
     if module.branch > (generation.last or module.branch):
         return "gpu-dropped-by-branch"
@@ -68,17 +68,17 @@ def test_the_kernel_module_is_loaded(facts: Facts, scope: Scope, seen: Seen) -> 
         raise Fail(str(refusal), cause=refusal.cause, fix=refusal.fix)
     if facts.driver.loaded:
         return seen(str(facts.driver.loaded))
-    kernel, clues = facts.system.kernel, facts.clues
+    kernel, diagnostics = facts.system.kernel, facts.diagnostics
     what = f"the NVIDIA module for kernel {kernel}"
     if kernel not in facts.driver.on_disk:
-        no_headers = clues.lacks_headers(kernel)
+        no_headers = diagnostics.lacks_headers(kernel)
         raise Fail(
             f"{what} is not installed" + ", and the headers to build it are missing" * no_headers,
             cause="kernel-headers-missing" if no_headers else "driver-not-loaded",
             fix=scope.setup_command,
         )
-    if clues.blacklists:
-        evidence = "\n".join(clues.blacklists)
+    if diagnostics.blacklists:
+        evidence = "\n".join(diagnostics.blacklists)
         raise Fail(f"{what} is blacklisted", cause="nvidia-module-blacklisted", evidence=evidence)
     failure = Fail(f"{what} is not loaded", cause="driver-not-loaded", fix=scope.setup_command)
     if facts.secure_boot.enforced and not facts.secure_boot.enrolled_keys:
@@ -108,7 +108,7 @@ def test_the_drivers_parts_have_one_version(facts: Facts, scope: Scope, seen: Se
             f"the library does not match the loaded module ({versions}); {outlook}",
             cause="driver-library-version-mismatch",
             fix=f"{scope.setup_command} --reboot",
-            evidence=f"{error}\n{facts.clues.last_driver_change}".strip(),
+            evidence=f"{error}\n{facts.diagnostics.last_driver_change}".strip(),
         )
     if disk != loaded:
         raise Warn(f"this module could not be loaded again ({versions})", fix=scope.setup_command)

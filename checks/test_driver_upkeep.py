@@ -6,9 +6,9 @@ from provision.catalog.branches import branch
 from provision.config.playbook import Playbook
 from provision.facts import Facts
 from provision.facts.services import FABRIC_MANAGER
-from provision.steps.driver import adoption, options
+from provision.steps.driver import existing, options
 from provision.verify.evidence import Scope
-from provision.verify.verdicts import Fail, Seen, Skip, Unseen, Warn
+from provision.verify.verdicts import Fail, NeedsRoot, Seen, Skip, Warn
 from provision.wording import listed
 
 _IN_A_RUNFILE_TOO = r"libnvidia-compute.*|libcuda1|nvidia-(.*dkms|utils).*"
@@ -21,11 +21,11 @@ def test_the_next_kernel_has_a_module(facts: Facts, scope: Scope, seen: Seen) ->
     module = facts.driver.on_disk.get(kernel)
     if facts.system.next_kernel_is_guess and facts.driver.on_disk:
         has = "has the" if module else "has no"
-        raise Unseen(f"kernel {kernel} {has} NVIDIA module; only root can see if it boots next")
+        raise NeedsRoot(f"kernel {kernel} {has} NVIDIA module; only root can see if it boots next")
     # A signed module for a new kernel may exist only for a newer driver.
-    fix = scope.setup_command + (" --reboot" if adoption.is_precompiled(facts) else "")
+    fix = scope.setup_command + (" --reboot" if existing.is_precompiled(facts) else "")
     if module is None:
-        no_headers = facts.clues.lacks_headers(kernel)
+        no_headers = facts.diagnostics.lacks_headers(kernel)
         raise Fail(
             f"kernel {kernel} boots next, and has no NVIDIA module" + " or headers" * no_headers,
             cause="kernel-headers-missing" if no_headers else "driver-not-loaded",

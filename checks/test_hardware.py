@@ -6,7 +6,7 @@ from provision.catalog.xids import meaning_of
 from provision.config.playbook import Playbook
 from provision.facts import Facts
 from provision.verify.evidence import Evidence, Scope
-from provision.verify.verdicts import Fail, Seen, Skip, Unknown, Unseen, Warn
+from provision.verify.verdicts import Fail, NeedsRoot, Seen, Skip, Unknown, Warn
 
 _REPORT_AND_CYCLE = (
     "save the evidence with `sudo nvidia-bug-report.sh`, drain the host and power-cycle it;"
@@ -25,7 +25,7 @@ def test_the_kernel_logged_no_fatal_xid(facts: Facts, evidence: Evidence, seen: 
         raise (
             Unknown("the kernel's log is empty")
             if evidence.has_root
-            else Unseen("the kernel's log needs sudo, or membership of the group adm")
+            else NeedsRoot("the kernel's log needs sudo, or membership of the group adm")
         )
     meanings = {xid: meaning_of(xid.number, xid.of_switch, xid.says_fatal) for xid in log.xids}
 

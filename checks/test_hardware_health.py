@@ -3,7 +3,7 @@ import pytest
 from provision.catalog.gpus import Gpu
 from provision.facts import Facts
 from provision.facts.health import GpuHealth
-from provision.verify.verdicts import Fail, Seen, Skip, Unknown, Unseen, Warn
+from provision.verify.verdicts import Fail, NeedsRoot, Seen, Skip, Unknown, Warn
 
 # DCGM's limits.
 _MANY_RETIRED_PAGES, _TOO_MANY_RETIRED_PAGES, _TOO_MANY_REMAPPED_ROWS = 15, 63, 512
@@ -48,7 +48,7 @@ def test_gpu_memory_is_sound(gpus: tuple[GpuHealth, ...], seen: Seen) -> None:
             fix=_reset(hurt),
         )
     if unread := [f"{gpu}: {gpu.memory.unreadable}" for gpu in gpus if gpu.memory.unreadable]:
-        verdict = Unseen if all("Permissions" in each for each in unread) else Unknown
+        verdict = NeedsRoot if all("Permissions" in each for each in unread) else Unknown
         raise verdict(f"the ECC counters cannot be read: {'; '.join(unread)}")
     if aging := [gpu for gpu in gpus if gpu.memory.retired_pages >= _MANY_RETIRED_PAGES]:
         counts = "; ".join(f"{gpu}: {gpu.memory.retired_pages} retired pages" for gpu in aging)

@@ -18,7 +18,7 @@ def test_the_stored_key_authenticates(login: LoginProbe, playbook: Playbook, see
     if login.attempt is None:
         raise Warn(f"{login.user} has no key for {registry}, so only public images will work")
     if not login.attempt.ok:
-        said = [line for line in login.attempt.complaint.splitlines() if not _CHATTER.search(line)]
+        said = [line for line in login.attempt.error_tail.splitlines() if not _CHATTER.search(line)]
         error = login_error(" ".join(said), registry, f"stored key of {login.user}")
         verdict = Fail if error.cause == "ngc-unauthorized" else Unknown
         raise verdict(str(error), cause=error.cause, fix=error.fix)

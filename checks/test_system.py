@@ -4,7 +4,7 @@ from provision.facts import Facts
 from provision.plan.space import MB
 from provision.steps import kernel
 from provision.verify.evidence import Scope
-from provision.verify.verdicts import Fail, Seen, Unseen, Warn
+from provision.verify.verdicts import Fail, NeedsRoot, Seen, Warn
 
 
 @pytest.mark.check("system.boot")
@@ -24,7 +24,7 @@ def test_the_next_kernel_can_run_this_host(facts: Facts, scope: Scope, seen: See
     """The kernel that boots next has the modules of the network, the root disk and InfiniBand."""
     upcoming, modules = facts.system.next_kernel, facts.kernel_modules
     if facts.system.next_kernel_is_guess:
-        raise Unseen("only root can see which kernel the boot loader starts")
+        raise NeedsRoot("only root can see which kernel the boot loader starts")
     if entry := facts.system.boots_other_system:
         raise Warn(
             f'the boot loader starts "{entry}", which is none of the kernels in /boot',
@@ -43,9 +43,9 @@ def test_the_next_kernel_can_run_this_host(facts: Facts, scope: Scope, seen: See
 @pytest.mark.check("system.apt")
 def test_apt_can_read_its_sources(facts: Facts, seen: Seen) -> None:
     """Warns when apt cannot read its list of sources."""
-    errors = "\n".join(facts.upkeep.apt_errors)
+    errors = "\n".join(facts.config_errors.apt_errors)
     if "Permission denied" in errors:
-        raise Unseen("only root can read apt's sources")
+        raise NeedsRoot("only root can read apt's sources")
     if errors:
         fix = "correct the file that it names"
         raise Warn("apt cannot read its sources", evidence=errors, fix=fix).diagnosed()

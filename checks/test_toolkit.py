@@ -3,11 +3,11 @@ import pytest
 from provision.catalog.advisories import unfixed_in_toolkit
 from provision.config.playbook import Playbook
 from provision.facts import Facts
-from provision.facts.clues import RUNTIME_CONFIG
+from provision.facts.diagnostics import RUNTIME_CONFIG
 from provision.plan import guard
 from provision.steps import cdi, runtime
 from provision.verify.evidence import Scope
-from provision.verify.verdicts import Fail, Seen, Skip, Unknown, Unseen, Warn
+from provision.verify.verdicts import Fail, NeedsRoot, Seen, Skip, Unknown, Warn
 from provision.wording import listed
 
 _WITHOUT_A_DRIVER = ["driver.loaded", "driver.versions", "driver.gpus"]
@@ -69,7 +69,7 @@ def test_no_cdi_spec_is_stale(facts: Facts, scope: Scope, seen: Seen) -> None:
         details = (f"{spec.path} is stale: {listed(spec.faults, 2)}" for spec in stale)
         raise Fail("; ".join(details), cause="cdi-spec-stale", fix=scope.setup_command)
     if facts.cdi.unreadable:
-        raise Unseen(f"only root can read {', '.join(facts.cdi.unreadable)}")
+        raise NeedsRoot(f"only root can read {', '.join(facts.cdi.unreadable)}")
     if not (facts.cdi.specs and facts.hardware.cards):
         raise Skip("there is no CDI spec" if facts.hardware.cards else "there is no GPU")
     seen("the CDI specs name files and devices that exist")
@@ -78,7 +78,7 @@ def test_no_cdi_spec_is_stale(facts: Facts, scope: Scope, seen: Seen) -> None:
 @pytest.mark.check("toolkit.cgroups", needs=["toolkit.installed"])
 def test_the_hook_may_grant_devices(facts: Facts, seen: Seen) -> None:
     """Warns of `no-cgroups`, with which the hook gives Docker's containers no GPU."""
-    if facts.clues.no_cgroups:
+    if facts.diagnostics.no_cgroups:
         raise Warn(
             f"no-cgroups is on in {RUNTIME_CONFIG}, which suits only rootless containers",
             cause="no-cgroups-on-rootful-docker",

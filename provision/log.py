@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import platformdirs
 
-from provision.redaction import presentable
+from provision.redaction import sanitize
 
 KEPT_PER_TASK = 100
 
@@ -37,7 +37,7 @@ class HostLog:
         if not (self.path or self._echo):
             return
         stamp = time.strftime("%H:%M:%S")
-        lines = "".join(f"{stamp} {line}\n" for line in presentable(text).splitlines())
+        lines = "".join(f"{stamp} {line}\n" for line in sanitize(text).splitlines())
         if self._echo:
             sys.stderr.write(lines)
         if self.path:

@@ -55,6 +55,6 @@ def is_plain(rejected: str) -> bool:
     return not _MAY_BE_SECRET.search(rejected)
 
 
-def presentable(text: str) -> str:
+def sanitize(text: str) -> str:
     text = _SURROGATE.sub("\ufffd", redact(text).replace("\r\n", "\n"))
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)

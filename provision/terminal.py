@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from provision.redaction import presentable
+from provision.redaction import sanitize
 
 if TYPE_CHECKING:
     from rich.console import Group
@@ -34,7 +34,7 @@ class Terminal:
 
     def say(self, host: str, text: str) -> None:
         """A line that stays."""
-        line = presentable(f"{host}: {text}")
+        line = sanitize(f"{host}: {text}")
         with self._turn:
             if self._live:
                 self._live.console.out(line, highlight=False)
@@ -47,7 +47,7 @@ class Terminal:
             self.say(host, f"  {text}")
             return
         with self._turn:
-            self._doing[host] = presentable(text)
+            self._doing[host] = sanitize(text)
             self._draw()
 
     def doing(self, host: str, text: str) -> None:
@@ -70,7 +70,7 @@ class Terminal:
     def ask_secret(self, prompt: str) -> str:
         with self._turn, suppress(EOFError):
             self._stop_drawing()
-            return getpass.getpass(presentable(prompt))
+            return getpass.getpass(sanitize(prompt))
         return ""
 
     def ask(self, prompt: str) -> str:
@@ -78,10 +78,10 @@ class Terminal:
             self._stop_drawing()
             try:
                 with Path("/dev/tty").open("w") as screen, Path("/dev/tty").open() as keyboard:
-                    print(presentable(prompt), end="", file=screen, flush=True)
+                    print(sanitize(prompt), end="", file=screen, flush=True)
                     return keyboard.readline().strip()
             except OSError:
-                print(presentable(prompt), end="", file=sys.stderr, flush=True)
+                print(sanitize(prompt), end="", file=sys.stderr, flush=True)
                 return sys.stdin.readline().strip()
 
     @contextmanager

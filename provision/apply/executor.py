@@ -3,7 +3,7 @@
 from typing import Any
 
 from provision.apply import lock, login, packages, reboot, scripts
-from provision.apply.tools import Tools, check
+from provision.apply.context import ApplyContext, check
 from provision.facts.files import digest, encoded
 from provision.facts.journal import Journal, saved_name
 from provision.images.pulling import pull
@@ -26,10 +26,10 @@ from provision.steps.changes import (
 
 
 class Executor:
-    def __init__(self, tools: Tools) -> None:
-        self._tools = tools
-        self._observer = tools.observer
-        self._recorder = tools.recorder
+    def __init__(self, context: ApplyContext) -> None:
+        self._context = context
+        self._observer = context.observer
+        self._recorder = context.recorder
 
     def apply(self, plan: Plan) -> None:
         """Make every change that comes before a reboot."""
@@ -41,32 +41,32 @@ class Executor:
                 for change in changes:
                     self._make(change)
             if changes and phase in (Phase.PACKAGES, Phase.RESTARTS):
-                self._tools.prove(changes)
+                self._context.prove(changes)
 
     def reboot(self, change: Reboot, boot_id: str) -> None:
-        tools = self._tools
-        tools.guard([change])
+        context = self._context
+        context.guard([change])
         self._observer.starting(change)
         script = self._recorder.around(f"{lock.lease()}\n{reboot.SCRIPT}", change.step, "reboot")
-        check(change.summary, tools.fenced(script))
+        check(change.summary, context.fenced(script))
         self._observer.finished(change)
-        seconds = tools.timeouts.reboot
-        reboot.wait_for_new_boot(tools.connection, boot_id, seconds, self._observer.progress)
+        seconds = context.timeouts.reboot
+        reboot.wait_for_new_boot(context.connection, boot_id, seconds, self._observer.progress)
 
     def log_in(self, change: Login) -> None:
         self._observer.starting(change)
-        login.log_in(self._tools.connection, change)
+        login.log_in(self._context.connection, change)
         if change.is_first:
             whose = {"user": change.user, "registry": change.registry}
             record = self._recorder.around(":", change.step, change.summary, **whose)
-            check("record the login", self._tools.run(record))
+            check("record the login", self._context.run(record))
         self._observer.finished(change)
 
     def pull(self, change: Pull, user: str) -> None:
         """Not journalled, since nothing that we do removes an image."""
-        tools = self._tools
+        context = self._context
         self._observer.starting(change)
-        pull(tools.connection, change.image, tools.playbook, self._observer.progress, user)
+        pull(context.connection, change.image, context.playbook, self._observer.progress, user)
         self._observer.finished(change)
 
     def end(self, journal: Journal) -> None:
@@ -76,13 +76,13 @@ class Executor:
         spare = sorted(file for file in journal.saved if not file.startswith(kept))
         spare = [] if journal.damaged_lines else spare
         script = f"{self._recorder.end()} && {apt_scripts.discard(spare)}"
-        check("close the journal", self._tools.run(script))
+        check("close the journal", self._context.run(script))
 
     def _make(self, change: Change) -> None:
-        self._tools.guard([change])
+        self._context.guard([change])
         self._observer.starting(change)
         if isinstance(change, Logout):
-            login.log_out(self._tools.connection, change)
+            login.log_out(self._context.connection, change)
         else:
             self._run(change)
         self._observer.finished(change)
@@ -95,7 +95,7 @@ class Executor:
             backup = self._recorder.backup_of(change.path, before) if before else ""
             details = {"path": change.path, "backup": backup or None}
             details |= {"before": before, "after": digest(change.result)}
-            self._tools.connection.log.write(change.diff)
+            self._context.connection.log.write(change.diff)
         elif isinstance(change, JoinGroup):
             details = {"user": change.user, "group": change.group}
         elif isinstance(change, Run):
@@ -105,16 +105,16 @@ class Executor:
         script = self._recorder.around(script, change.step, change.summary, **details)
         # A Docker with many containers can take minutes to stop.
         is_slow = isinstance(change, Service) or (isinstance(change, Run) and change.slow)
-        tools = self._tools
-        result = tools.detached(script) if is_slow else tools.fenced(script, stdin)
+        context = self._context
+        result = context.detached(script) if is_slow else context.fenced(script, stdin)
         check(change.summary, result, change.cause)
 
     def _change_packages(self, plan: Plan, changes: list[Change]) -> None:
         for change in changes:
             self._observer.starting(change)
         if unfinished := plan.only(FinishDpkg):
-            packages.finish(self._tools, unfinished[0])
+            packages.finish(self._context, unfinished[0])
         else:
-            packages.change(self._tools, plan)
+            packages.change(self._context, plan)
         for change in changes:
             self._observer.finished(change)

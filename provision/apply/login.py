@@ -22,11 +22,11 @@ def log_in(connection: Connection, login: Login) -> None:
     _require_readable_config(connection, login.user)
     arguments = shlex.join(["login", "--username", USER_NAME, "--password-stdin", login.registry])
     key, name = login.key, f"key from {login.key.origin}"
-    probation = connection.passwords.probation(f"the {name} for {login.registry}")
-    with probation.trial(lambda error: error.cause == "ngc-unauthorized"):
+    gate = connection.passwords.gate(f"the {name} for {login.registry}")
+    with gate.trial(lambda error: error.cause == "ngc-unauthorized"):
         result = connection.run(f"{DOCKER} {arguments}", user=login.user, stdin=key.value.encode())
         if not result.ok:
-            raise registry.login_error(result.complaint, login.registry, name)
+            raise registry.login_error(result.error_tail, login.registry, name)
 
 
 def log_out(connection: Connection, logout: Logout) -> None:

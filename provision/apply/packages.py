@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from provision.apply.tools import Tools, check
+from provision.apply.context import ApplyContext, check
 from provision.errors import PUT_IT_RIGHT, Failed, Locked, Refused, TimedOut
 from provision.facts.packages import PackageChange
 from provision.packages.apt import apt_cli, apt_scripts
@@ -19,16 +19,16 @@ from provision.transport.process import Result
 _MOST_LOST_RACES = 5
 
 
-def change(tools: Tools, plan: Plan) -> None:
+def change(context: ApplyContext, plan: Plan) -> None:
     changes, request = plan.package_changes, plan.apt_request
     is_final = bool(plan.only(UpgradeSystem))
     if plan.only(Install) or is_final:
-        _download(tools, request)
+        _download(context, request)
     if plan.only(Install) and not is_final:
-        _save(tools, [package for package in plan.transaction if package.old])
+        _save(context, [package for package in plan.transaction if package.old])
 
     def look_again() -> Sequence[Change]:
-        if tuple(simulate(tools.connection, request)) != plan.transaction:
+        if tuple(simulate(context.connection, request)) != plan.transaction:
             raise Failed(
                 "apt would no longer do what the plan said, so no package was touched",
                 fix="run the same command again, for a new plan",
@@ -39,18 +39,18 @@ def change(tools: Tools, plan: Plan) -> None:
     for back in plan.only(PutBack):
         script += "\n" + apt_scripts.auto_marks(back.packages)
     details = {"packages": plan.transaction, "request": tuple(request), "final": is_final}
-    _when_free(tools, "change the packages", script, look_again, details)
+    _when_free(context, "change the packages", script, look_again, details)
 
 
-def finish(tools: Tools, change: FinishDpkg) -> None:
+def finish(context: ApplyContext, change: FinishDpkg) -> None:
     request = ["--fix-broken", *change.request]
     try:
-        _when_free(tools, change.summary, apt_scripts.CONFIGURE, lambda: [change], {})
+        _when_free(context, change.summary, apt_scripts.CONFIGURE, lambda: [change], {})
     except Failed as failure:  # As it does when packages were left half unpacked.
-        tools.connection.log.write(str(failure))
+        context.connection.log.write(str(failure))
 
     def look_again() -> Sequence[Change]:
-        transaction = simulate(tools.connection, request)
+        transaction = simulate(context.connection, request)
         removed = {package.name for package in transaction if not package.new}
         if unwanted := sorted(removed - change.may_remove):
             raise Refused(
@@ -60,33 +60,35 @@ def finish(tools: Tools, change: FinishDpkg) -> None:
             )
         return [replace(change, disturbs=change.disturbs | disturbance(transaction))]
 
-    _download(tools, request)
-    _when_free(tools, change.summary, apt_scripts.install(request), look_again, {})
+    _download(context, request)
+    _when_free(context, change.summary, apt_scripts.install(request), look_again, {})
 
 
-def wait_for_locks(tools: Tools) -> None:
-    seconds = tools.timeouts.apt_lock
-    _attached(tools, "wait for apt", apt_scripts.wait_for_locks(seconds), seconds + 10)
+def wait_for_locks(context: ApplyContext) -> None:
+    seconds = context.timeouts.apt_lock
+    _attached(context, "wait for apt", apt_scripts.wait_for_locks(seconds), seconds + 10)
 
 
-def _download(tools: Tools, request: Sequence[str]) -> None:
-    wait_for_locks(tools)
-    script = apt_scripts.download(request, tools.timeouts.apt_lock)
-    _attached(tools, "download the packages, so none was touched", script, tools.timeouts.packages)
+def _download(context: ApplyContext, request: Sequence[str]) -> None:
+    wait_for_locks(context)
+    script = apt_scripts.download(request, context.timeouts.apt_lock)
+    _attached(
+        context, "download the packages, so none was touched", script, context.timeouts.packages
+    )
 
 
-def _save(tools: Tools, packages: Sequence[PackageChange]) -> None:
+def _save(context: ApplyContext, packages: Sequence[PackageChange]) -> None:
     if not packages:
         return
     said = _attached(
-        tools, "save the old packages", apt_scripts.save(packages), tools.timeouts.packages
+        context, "save the old packages", apt_scripts.save(packages), context.timeouts.packages
     )
     if lost := [line.split(maxsplit=1)[1] for line in said if line.startswith(apt_scripts.UNSAVED)]:
-        tools.observer.note(f"there is no way back: no copy could be saved of {', '.join(lost)}")
+        context.observer.note(f"there is no way back: no copy could be saved of {', '.join(lost)}")
 
 
 def _when_free(
-    tools: Tools,
+    context: ApplyContext,
     what: str,
     script: str,
     look_again: Callable[[], Sequence[Change]],
@@ -94,24 +96,24 @@ def _when_free(
 ) -> None:
     """The job never waits for a lock, since the last look would be stale by then."""
     for _ in range(_MOST_LOST_RACES):
-        wait_for_locks(tools)
+        wait_for_locks(context)
         changes = look_again()
-        tools.guard(changes)
+        context.guard(changes)
         steps = {change.step for change in changes}
         step = steps.pop() if len(steps) == 1 else "packages"
         summary = "; ".join(change.summary for change in changes)
-        result = tools.detached(tools.recorder.around(script, step, summary, **details))
+        result = context.detached(context.recorder.around(script, step, summary, **details))
         if result.ok or not any(words in result.stdout for words in apt_scripts.LOST_LOCK):
             break
     if not result.ok:
-        raise _dpkg_failure(tools, what, result)
+        raise _dpkg_failure(context, what, result)
 
 
-def _dpkg_failure(tools: Tools, what: str, result: Result) -> Failed:
+def _dpkg_failure(context: ApplyContext, what: str, result: Result) -> Failed:
     """dpkg goes on after an error, so the cause is rarely at the end of what it says."""
-    said = "\n".join(apt_cli.dpkg_errors(result.stdout)) or result.complaint
+    said = "\n".join(apt_cli.dpkg_errors(result.stdout)) or result.error_tail
     if log := re.search(r"Consult (/var/lib/dkms/\S+/make\.log)", result.stdout):
-        said += "\n" + tools.run(f"grep -m 3 -iE 'error[: ]' {shlex.quote(log[1])}").stdout
+        said += "\n" + context.run(f"grep -m 3 -iE 'error[: ]' {shlex.quote(log[1])}").stdout
         return Failed(
             f"could not {what}, since a kernel module does not build:\n{said.strip()}",
             fix="choose a driver.version that supports the kernel; a plain retry will fail again",
@@ -120,9 +122,9 @@ def _dpkg_failure(tools: Tools, what: str, result: Result) -> Failed:
     return Failed(f"could not {what}:\n{said}", fix=PUT_IT_RIGHT)
 
 
-def _attached(tools: Tools, what: str, script: str, seconds: int) -> list[str]:
+def _attached(context: ApplyContext, what: str, script: str, seconds: int) -> list[str]:
     try:
-        result = tools.run(script, timeout=seconds)
+        result = context.run(script, timeout=seconds)
     except TimedOut:
         raise Failed(
             f"could not {what}: it was still not done after {seconds} s",
@@ -131,7 +133,7 @@ def _attached(tools: Tools, what: str, script: str, seconds: int) -> list[str]:
     if result.status == apt_scripts.STILL_LOCKED:
         raise Locked(
             f"apt's lock is still held by {result.stderr.splitlines()[-1]},"
-            f" after {tools.timeouts.apt_lock} s",
+            f" after {context.timeouts.apt_lock} s",
             fix="let that finish and run again; timeouts.apt_lock waits longer."
             " Killing it, or deleting the lock, would leave dpkg half way",
             cause="apt-lock-held",

@@ -8,18 +8,18 @@ from provision import catalog
 
 
 @dataclass(frozen=True)
-class Meaning:
+class XidMeaning:
     kind: Literal["fatal", "application", "aftermath", "other"]
     meaning: str
     cause: str | None = None
 
 
-def meaning_of(number: int, of_switch: bool, says_fatal: bool) -> Meaning:
+def meaning_of(number: int, of_switch: bool, says_fatal: bool) -> XidMeaning:
     if of_switch or 144 <= number <= 150:
-        return Meaning("fatal" if says_fatal else "other", "NVSwitch or NVLink error")
-    return _known().get(number, Meaning("other", "see NVIDIA's Xid catalog"))
+        return XidMeaning("fatal" if says_fatal else "other", "NVSwitch or NVLink error")
+    return _known().get(number, XidMeaning("other", "see NVIDIA's Xid catalog"))
 
 
 @cache
-def _known() -> dict[int, Meaning]:
-    return catalog.load("xids", dict[int, Meaning])
+def _known() -> dict[int, XidMeaning]:
+    return catalog.load("xids", dict[int, XidMeaning])

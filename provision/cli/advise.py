@@ -15,7 +15,7 @@ from provision.errors import BadInput
 from provision.facts.hardware import DISPLAY_CLASS, SWITCH_CLASS, Device, Hardware, parse_lspci
 from provision.report import json
 from provision.steps.driver import vgpu
-from provision.steps.driver.choice import Demand
+from provision.steps.driver.choice import DriverRequirements
 
 _HOW = "give an id, as in --gpu 10de:1db5, or pipe in the output of: lspci -nn"
 
@@ -28,10 +28,10 @@ def run(options: AdviseOptions, invocation: Invocation) -> int:
             f"10de:{hardware.devices[0].device_id} is an NVSwitch, and not a GPU",
             fix="give the GPU's id as well; the switches need Fabric Manager, and no other driver",
         )
-    demand = Demand(hardware.gpus, playbook.driver, date.today())
-    module = demand.best_known()
+    requirements = DriverRequirements(hardware.gpus, playbook.driver, date.today())
+    module = requirements.best_known()
     image = image_for(playbook, module.branch, hardware.gpus)
-    notes = list(demand.notes(module))
+    notes = list(requirements.notes(module))
     if hardware.has_nvswitch:
         notes.append("the NVSwitches need Fabric Manager, at exactly the driver's version")
     if hardware.vgpus:
@@ -41,12 +41,16 @@ def run(options: AdviseOptions, invocation: Invocation) -> int:
         gpus = [
             {"pci_id": g.pci_id, "architecture": g.generation.architecture} for g in hardware.gpus
         ]
-        driver = {"branch": module.branch, "modules": module.flavour, "why": demand.reason(module)}
+        driver = {
+            "branch": module.branch,
+            "modules": module.flavour,
+            "why": requirements.reason(module),
+        }
         print(json.dump({"gpus": gpus, "driver": driver, "image": image, "notes": notes}))
         return 0
     for gpu, count in Counter(hardware.gpus).items():
         print(f"GPU     {count} x {gpu}, {gpu.generation.architecture}")
-    print(f"Driver  {demand.reason(module)}")
+    print(f"Driver  {requirements.reason(module)}")
     print(f"Image   {image or 'none: no CUDA image that is still published runs on this driver'}")
     for note in notes:
         print(f"Note    {note}")

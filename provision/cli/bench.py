@@ -12,12 +12,12 @@ from provision.cli import bench_flags, selection
 from provision.cli.command import Invocation
 from provision.cli.options.bench import BenchOptions
 from provision.errors import BadInput, Failed, ProvisionError, Refused
-from provision.redaction import presentable
+from provision.redaction import sanitize
 from provision.report import json
 from provision.report.model import Report
 from provision.report.text import Writer
-from provision.training.bench import comparing, files, text
-from provision.training.bench.results import Comparison, Run
+from provision.training.bench import comparison, files, text
+from provision.training.bench.results import BenchRun, Comparison
 
 RESULTS = Path(".gpu-provision/bench")
 
@@ -57,38 +57,38 @@ def run(options: BenchOptions, invocation: Invocation) -> int:
 
 
 def _measure(
-    options: BenchOptions, invocation: Invocation, baseline: Sequence[Run]
-) -> tuple[Report, list[Run]]:
+    options: BenchOptions, invocation: Invocation, baseline: Sequence[BenchRun]
+) -> tuple[Report, list[BenchRun]]:
     from provision.cli.session import Session
     from provision.fleet.host import Host
     from provision.terminal import Terminal
-    from provision.training.bench.measuring import measure
+    from provision.training.bench.measurement import measure
 
     plan = bench_flags.plan(options, baseline)
     if not options.save:
         files.check_writable(RESULTS / "result.json")
     session = Session(selection.as_set_up(options), options, invocation, Terminal())
-    found: dict[str, list[Run]] = {host.name: [] for host in session.hosts}
+    found: dict[str, list[BenchRun]] = {host.name: [] for host in session.hosts}
 
     def work(host: Host) -> None:
         for each in measure(host, plan):
             found[host.name].append(each)  # One by one, so that a failure keeps the earlier ones.
 
-    report = session.carry_out(lambda: session.workers.finish(session.hosts, work))
+    report = session.collect(lambda: session.workers.finish(session.hosts, work))
     for host in report.hosts:
         for note in host.notes if not host.state.exit_code else ():
-            print(presentable(f"{host.name}: note: {note}"), file=sys.stderr)
+            print(sanitize(f"{host.name}: note: {note}"), file=sys.stderr)
     return report, [each for runs in found.values() for each in runs]
 
 
 def _compare(
-    runs: Sequence[Run], baseline: Sequence[Run], options: BenchOptions
+    runs: Sequence[BenchRun], baseline: Sequence[BenchRun], options: BenchOptions
 ) -> list[Comparison]:
-    tolerance = comparing.TOLERANCE if options.tolerance is None else options.tolerance
+    tolerance = comparison.TOLERANCE if options.tolerance is None else options.tolerance
     return [
-        *comparing.with_native(runs, options.max_overhead),
-        *comparing.with_peers(runs, tolerance),
-        *(comparing.with_baseline(runs, baseline, tolerance) if baseline else ()),
+        *comparison.with_native(runs, options.max_overhead),
+        *comparison.with_peers(runs, tolerance),
+        *(comparison.with_baseline(runs, baseline, tolerance) if baseline else ()),
     ]
 
 
@@ -116,5 +116,5 @@ def _save(document: str, options: BenchOptions, report: Report) -> ProvisionErro
         files.save(path, document)
     except BadInput as error:
         return error
-    print(presentable(f"Saved as {path}"), file=sys.stderr)
+    print(sanitize(f"Saved as {path}"), file=sys.stderr)
     return None

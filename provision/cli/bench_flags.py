@@ -6,11 +6,11 @@ from pathlib import Path
 
 from provision.cli.options.bench import BenchOptions
 from provision.errors import BadInput
-from provision.training.bench.comparing import unlike_settings
+from provision.training.bench.comparison import unlike_settings
 from provision.training.bench.formats import COMMAND, PYTORCH, TF_CNN, Reader, checked_pattern
-from provision.training.bench.plan import Plan
-from provision.training.bench.results import Run, Workload
-from provision.training.bench.workloads import Recipe, completed
+from provision.training.bench.plan import BenchPlan
+from provision.training.bench.results import BenchRun, Workload
+from provision.training.bench.workloads import WorkloadCommand, completed
 from provision.training.jobs.description import Job, checked_image, parse_size
 from provision.training.jobs.placement import (
     Mount,
@@ -59,7 +59,7 @@ def reader(options: BenchOptions) -> Reader:
     return Reader(checked_pattern(options.pattern) if options.pattern else None, options.batch_size)
 
 
-def plan(options: BenchOptions, baseline: Sequence[Run]) -> Plan:
+def plan(options: BenchOptions, baseline: Sequence[BenchRun]) -> BenchPlan:
     recipe, variables = _recipe(options, baseline), read_variables(options.env, options.env_file)
     if "CUDA_VISIBLE_DEVICES" in variables:
         raise BadInput("CUDA_VISIBLE_DEVICES would get round the choice of GPUs", fix="use --gpus")
@@ -80,10 +80,10 @@ def plan(options: BenchOptions, baseline: Sequence[Run]) -> Plan:
     repeat = options.repeat or (PAIRS if options.compare_native else RUNS)
     python = (options.python or "python3") if options.compare_native else None
     seconds = options.timeout or _LONGEST_RUN
-    return Plan(recipe, reader(options), job, placement, repeat, seconds, python, baseline)
+    return BenchPlan(recipe, reader(options), job, placement, repeat, seconds, python, baseline)
 
 
-def _recipe(options: BenchOptions, baseline: Sequence[Run]) -> Recipe:
+def _recipe(options: BenchOptions, baseline: Sequence[BenchRun]) -> WorkloadCommand:
     for name in "data", "script":
         if not (getattr(options, name) or "/").startswith("/"):
             raise BadInput(f"{_flag(name)} needs a whole path on the host, beginning with /")
@@ -108,7 +108,7 @@ def _recipe(options: BenchOptions, baseline: Sequence[Run]) -> Recipe:
             f"the baseline is of another workload: {'; '.join(unlike[0])}",
             fix="give the flags that it was made with",
         )
-    return Recipe(workload, options.steps or STEPS, options.script)
+    return WorkloadCommand(workload, options.steps or STEPS, options.script)
 
 
 def _workload(options: BenchOptions) -> Workload:

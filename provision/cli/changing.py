@@ -10,10 +10,10 @@ from provision.config.ranges import fold
 from provision.errors import BadInput, State
 from provision.fleet.host import Host
 from provision.fleet.parallel import Workers
-from provision.fleet.rollout import Pace
+from provision.fleet.rollout import RolloutPolicy
 from provision.plan.plan import Plan
 from provision.steps.changes import Reboot
-from provision.tasks.base import Procedure
+from provision.tasks.base import HostTask
 from provision.terminal import Terminal
 
 
@@ -21,31 +21,29 @@ def asks(options: ChangeOptions, terminal: Terminal) -> bool:
     return terminal.can_ask and not options.yes and not options.dry_run
 
 
-def pace(options: RolloutOptions, hosts: int) -> Pace:
+def policy(options: RolloutOptions, hosts: int) -> RolloutPolicy:
     found = re.fullmatch(r"([1-9]\d{0,5})|([1-9]\d?|100) ?%", options.batch or "100%")
     if not found:
         raise BadInput(f"--batch takes a number of hosts, or 1% to 100%, not {options.batch!r}")
     batch = int(found[1]) if found[1] else max(1, hosts * int(found[2]) // 100)
-    return Pace(batch, options.max_failures or 0, canary=not options.no_canary)
+    return RolloutPolicy(batch, options.max_failures or 0, canary=not options.no_canary)
 
 
-def plan_without_asking(procedure: Procedure, options: ChangeOptions) -> bool:
+def plan_without_asking(procedure: HostTask, options: ChangeOptions) -> bool:
     """Whether the plan is now to be carried out."""
     if options.dry_run:
-        procedure.decide()
+        procedure.make_plan()
         procedure.preview()
     else:
-        procedure.decide_when_apt_is_free()
+        procedure.plan_when_apt_is_free()
     return not options.dry_run
 
 
-def agreed(
-    procedures: Mapping[Host, Procedure], workers: Workers, terminal: Terminal
-) -> list[Host]:
+def agreed(procedures: Mapping[Host, HostTask], workers: Workers, terminal: Terminal) -> list[Host]:
     """Plan every host, ask, and return those whose plans may now be carried out."""
-    plans = workers.each(procedures, lambda host: procedures[host].decide_when_apt_is_free())
+    plans = workers.each(procedures, lambda host: procedures[host].plan_when_apt_is_free())
     # Nobody can agree to a plan that they have not seen, so this case takes a second question.
-    if first := [host for host in plans if plans[host].is_only_a_beginning]:
+    if first := [host for host in plans if plans[host].needs_dpkg_repair]:
         if not _confirmed({host: procedures[host] for host in first}, workers, terminal):
             return []
         plans = workers.each(plans, lambda host: procedures[host].begin())
@@ -56,13 +54,13 @@ def agreed(
     return []
 
 
-def _confirmed(procedures: Mapping[Host, Procedure], workers: Workers, terminal: Terminal) -> bool:
+def _confirmed(procedures: Mapping[Host, HostTask], workers: Workers, terminal: Terminal) -> bool:
     from provision.report.text import Writer
 
     changing = [host for host in procedures if procedures[host].plan.changes]
     if not changing:
         return True
-    shown = workers.each(changing, lambda host: _with_warnings(procedures[host]))
+    shown = workers.each(changing, lambda host: _read_warnings(procedures[host]))
     terminal.clear()
     alike: dict[str, list[Host]] = {}
     for host, plan in shown.items():
@@ -72,10 +70,10 @@ def _confirmed(procedures: Mapping[Host, Procedure], workers: Workers, terminal:
     return len(shown) == len(changing) and terminal.ask("Go ahead? [y/N] ").lower() in ("y", "yes")
 
 
-def _with_warnings(procedure: Procedure) -> Plan:
+def _read_warnings(procedure: HostTask) -> Plan:
     plan, notes = procedure.plan, list(procedure.plan.notes)
-    if obstacle := procedure.obstacle():
-        notes.append(f"not all of this will be done, since {obstacle.error}")
-    if plan.only(Reboot) and not procedure.consent.reboot:
+    if blocker := procedure.blocker():
+        notes.append(f"not all of this will be done, since {blocker.error}")
+    if plan.only(Reboot) and not procedure.permissions.reboot:
         notes.append(f"without --reboot, {procedure.task} stops before the reboot")
     return replace(plan, notes=tuple(notes))

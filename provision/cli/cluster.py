@@ -10,12 +10,12 @@ from provision.cli.options.jobs import JobsOptions, LogsOptions, StopOptions
 from provision.errors import BadInput, State
 from provision.training.jobs import listing
 from provision.training.jobs.description import GRACE
-from provision.training.kube.looking import look, look_at_all, obstacle_of
-from provision.training.kube.obstacles import Obstacle
-from provision.training.kube.removing import remove
-from provision.training.kube.standing import Ending, Standing
-from provision.training.kube.submission import cluster_name
-from provision.training.kube.watching import Watch
+from provision.training.kube.delete import remove
+from provision.training.kube.job_spec import cluster_name
+from provision.training.kube.pending_reasons import PendingReason
+from provision.training.kube.queries import pending_reason, read_status, read_statuses
+from provision.training.kube.status import ClusterJobStatus, Ending
+from provision.training.kube.watch import Watch
 
 
 def run(options: Any, invocation: Invocation) -> int:
@@ -28,40 +28,40 @@ def run(options: Any, invocation: Invocation) -> int:
 
 
 def _jobs(one: OneCluster, options: JobsOptions) -> None:
-    found = [(each, obstacle_of(one.cluster, each)) for each in look_at_all(one.cluster)]
+    found = [(each, pending_reason(one.cluster, each)) for each in read_statuses(one.cluster)]
     one.extras["jobs"] = [as_json(*each) for each in found]
     if options.json:
         return
-    rows = {one.cluster.namespace: [standing.row for standing, _ in found]}
+    rows = {one.cluster.namespace: [status.row for status, _ in found]}
     print(listing.table(rows, "NAMESPACE"), end="", flush=True)
-    for standing, obstacle in found:
-        ending = standing.ending
-        if why := obstacle or (ending if ending and ending.cause else None):
-            one.result(f"{standing.job.name}: {why.summary}")
+    for status, reason in found:
+        ending = status.ending
+        if why := reason or (ending if ending and ending.cause else None):
+            one.result(f"{status.job.name}: {why.summary}")
 
 
 def _logs(one: OneCluster, options: LogsOptions) -> None:
     name = cluster_name(options.name)
-    if not (standing := look(one.cluster, name)):
+    if not (status := read_status(one.cluster, name)):
         raise _no_such_job(one, name)
-    watch, kept = Watch(one.cluster, standing, one.aside), bytearray()
+    watch, kept = Watch(one.cluster, status, one.aside), bytearray()
     if options.follow:
         ending: Ending | None = watch.to_the_end(one.pass_on, options.tail)
     else:
-        ending = standing.ending
+        ending = status.ending
         watch.so_far(kept.extend if options.json else one.pass_on, options.tail)
         one.extras["output"] = kept.decode(errors="replace")
-    obstacle = obstacle_of(one.cluster, watch.standing)
-    one.extras["job"] = as_json(watch.standing, obstacle)
+    reason = pending_reason(one.cluster, watch.job_status)
+    one.extras["job"] = as_json(watch.job_status, reason)
     if ending:
         one.aside(f"{name} {ending.summary}")
-    elif not watch.standing.has_started:
-        one.aside(f"{name} is pending" + (f": {obstacle.summary}" if obstacle else ""))
+    elif not watch.job_status.has_started:
+        one.aside(f"{name} is pending" + (f": {reason.summary}" if reason else ""))
 
 
 def _stop(one: OneCluster, options: StopOptions) -> None:
     name, grace = cluster_name(options.name), GRACE if options.grace is None else options.grace
-    if (standing := look(one.cluster, name)) and any(pod.state.running for pod in standing.pods):
+    if (status := read_status(one.cluster, name)) and any(pod.state.running for pod in status.pods):
         one.aside(f"{name} has up to {grace} s to end")
     if not (removed := remove(one.cluster, name, grace)):
         raise _no_such_job(one, name)
@@ -76,7 +76,7 @@ def _no_such_job(one: OneCluster, name: str) -> BadInput:
     )
 
 
-def as_json(standing: Standing, obstacle: Obstacle | None = None) -> dict[str, object]:
-    why = obstacle or standing.ending
+def as_json(status: ClusterJobStatus, pending: PendingReason | None = None) -> dict[str, object]:
+    why = pending or status.ending
     reason = {"message": why.summary, "cause": why.cause, "fix": why.fix} if why else None
-    return standing.row.as_json() | {"nodes": standing.job.spec.completions, "reason": reason}
+    return status.row.as_json() | {"nodes": status.job.spec.completions, "reason": reason}

@@ -98,24 +98,24 @@ class Command(Task[Callable[..., None]]):
     def parse(self, binary: str, arguments: Sequence[str]) -> object:
         parser = self.parser(binary)
         flags = before_dashes(arguments) if self._rest else arguments
-        given, strays = parser.parse_known_args(_joined(flags))
-        if strays:
-            parser.error(self._explain(strays[0].partition("=")[0]))
+        given, mismatches = parser.parse_known_args(_joined(flags))
+        if mismatches:
+            parser.error(self._explain(mismatches[0].partition("=")[0]))
         for flag in self._flags:
             if flag.name in given and (fault := _fault(flag, getattr(given, flag.name))):
                 parser.error(f"{_spelled(flag.name)} {fault}")
         rest = {self._rest.name: list(arguments[len(flags) + 1 :])} if self._rest else {}
         return self.options(**vars(given), **rest)
 
-    def _explain(self, stray: str) -> str:
+    def _explain(self, mismatch: str) -> str:
         from difflib import get_close_matches
 
-        if not stray.startswith("-"):
+        if not mismatch.startswith("-"):
             # Not repeated here, since a stray word may be a key.
             hint = "; a command goes after --" if self._rest else ""
             return f"it takes flags only, and runs one task at a time{hint}"
-        nearest = get_close_matches(stray, self.flags, 1)
-        return f"unknown flag {stray}." + (f" Did you mean {nearest[0]}?" if nearest else "")
+        nearest = get_close_matches(mismatch, self.flags, 1)
+        return f"unknown flag {mismatch}." + (f" Did you mean {nearest[0]}?" if nearest else "")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -11,19 +11,19 @@ from provision.plan.plan import Plan
 from provision.report import json
 from provision.report.text import Writer
 from provision.terminal import Terminal
+from provision.training.gke.base import GkeTask
+from provision.training.gke.cluster_spec import ClusterAddress, ClusterSpec, Nodes
 from provision.training.gke.creation import Creation
 from provision.training.gke.deletion import Deletion
 from provision.training.gke.gcloud import Gcloud
-from provision.training.gke.procedure import Procedure
-from provision.training.gke.wishes import Address, Nodes, Wishes
 
 
 def run(options: GkeCreateOptions | GkeDeleteOptions, invocation: Invocation) -> int:
     if options.name is None:
         raise BadInput("no cluster was named", fix="add --name NAME")
-    address, terminal = Address(options.name, options.project, options.zone), Terminal()
-    procedure: Procedure = (
-        Creation(_wishes(address, options))
+    address, terminal = ClusterAddress(options.name, options.project, options.zone), Terminal()
+    procedure: GkeTask = (
+        Creation(_spec(address, options))
         if isinstance(options, GkeCreateOptions)
         else Deletion(address, options.allow_volume_loss)
     )
@@ -50,7 +50,7 @@ def run(options: GkeCreateOptions | GkeDeleteOptions, invocation: Invocation) ->
     return report.exit_code
 
 
-def _wishes(address: Address, options: GkeCreateOptions) -> Wishes:
+def _spec(address: ClusterAddress, options: GkeCreateOptions) -> ClusterSpec:
     if options.repository and options.no_repository:
         raise BadInput("give --repository or --no-repository, not both")
     nodes = Nodes(
@@ -64,4 +64,4 @@ def _wishes(address: Address, options: GkeCreateOptions) -> Wishes:
         service_account=options.service_account,
     )
     repository = None if options.no_repository else options.repository or address.name
-    return Wishes(address, nodes, repository, may_create=not options.existing)
+    return ClusterSpec(address, nodes, repository, may_create=not options.existing)

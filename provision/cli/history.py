@@ -26,7 +26,7 @@ def run(options: HistoryOptions, invocation: Invocation) -> int:
         if journal.damage:
             raise journal.damage
 
-    report = session.carry_out(lambda: session.workers.finish(session.hosts, read))
+    report = session.collect(lambda: session.workers.finish(session.hosts, read))
     runs = {host.name: found[host.name] for host in report.hosts if host.name in found}
     if options.json:
         print(

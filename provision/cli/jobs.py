@@ -36,7 +36,7 @@ def _jobs(options: JobsOptions, invocation: Invocation) -> int:
         found[host.name] = [record.row for record in control.all_of(host)]
         host.report.state = State.UNCHANGED
 
-    report = session.carry_out(lambda: session.workers.finish(session.hosts, read))
+    report = session.collect(lambda: session.workers.finish(session.hosts, read))
     rows = {host.name: found[host.name] for host in report.hosts if host.name in found}
     if options.json:
         print(json.render(report, {n: {"jobs": [r.as_json() for r in rows[n]]} for n in rows}))

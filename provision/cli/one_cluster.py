@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from provision.cli.command import Invocation
 from provision.cli.options.cluster import ClusterOptions
-from provision.cli.output import Output, ReaderHasLeft
+from provision.cli.output import JobOutput, OutputClosed
 from provision.errors import Failed, ProvisionError, State
 from provision.report import json
 from provision.report.model import HostReport, Report
@@ -15,7 +15,7 @@ from provision.training.kube import kubeconfig
 from provision.training.kube.client import Cluster
 
 
-class OneCluster(Output):
+class OneCluster(JobOutput):
     def __init__(
         self, options: ClusterOptions, invocation: Invocation, as_json: bool, timeout: int | None
     ) -> None:
@@ -32,7 +32,7 @@ class OneCluster(Output):
         self.report.state = State.UNCHANGED
         try:
             work()
-        except ReaderHasLeft:
+        except OutputClosed:
             pass
         except KeyboardInterrupt:
             report.interrupted = True

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from provision.cli import selection
 from provision.cli.command import Invocation
 from provision.cli.options.hosts import HostOptions
-from provision.cli.output import Output, ReaderHasLeft
+from provision.cli.output import JobOutput, OutputClosed
 from provision.cli.session import Session
 from provision.config.ranges import fold
 from provision.errors import BadInput, State
@@ -15,7 +15,7 @@ from provision.report import json
 from provision.report.text import Writer
 
 
-class OneHost(Output):
+class OneHost(JobOutput):
     def __init__(
         self, options: HostOptions, invocation: Invocation, may_guess: bool = False
     ) -> None:
@@ -38,12 +38,12 @@ class OneHost(Output):
             host.report.state = State.UNCHANGED
             try:
                 work()
-            except ReaderHasLeft:
+            except OutputClosed:
                 pass
             except Exception as error:
                 record_failure(host, error)
 
-        report = self._session.carry_out(attempt)
+        report = self._session.collect(attempt)
         self.show_notes()
         if self.as_json:
             print(json.render(report, {host.name: self.extras}))

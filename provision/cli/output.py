@@ -4,26 +4,26 @@ import os
 import sys
 from typing import TextIO
 
-from provision.redaction import presentable
+from provision.redaction import sanitize
 from provision.terminal import Terminal
 
 
-class ReaderHasLeft(BrokenPipeError):
+class OutputClosed(BrokenPipeError):
     """As in `logs | head`."""
 
 
-class Output:
+class JobOutput:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self.terminal = Terminal()
         self.extras: dict[str, object] = {}  # For the JSON report.
 
     def result(self, text: str) -> None:
-        print(presentable(text), file=self._results(), flush=True)
+        print(sanitize(text), file=self._results(), flush=True)
 
     def aside(self, text: str) -> None:
         self.terminal.clear()
-        print(presentable(text), file=sys.stderr, flush=True)
+        print(sanitize(text), file=sys.stderr, flush=True)
 
     def pass_on(self, data: bytes, needs_reader: bool = True) -> None:
         """A job's own output, byte for byte, with its colours and progress bars."""
@@ -34,7 +34,7 @@ class Output:
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
             if needs_reader:
-                raise ReaderHasLeft from None
+                raise OutputClosed from None
 
     def _results(self) -> TextIO:
         self.terminal.clear()

@@ -78,12 +78,12 @@ def _about_the_program(binary: str, commands: Sequence[Command], words: Sequence
 def _give_up(binary: str, error: ProvisionError, words: Sequence[str]) -> int:
     import traceback
 
-    from provision.redaction import presentable
+    from provision.redaction import sanitize
     from provision.report import json, text
     from provision.report.model import Report
 
     if "--debug" in before_dashes(words):
-        print(presentable(traceback.format_exc()), file=sys.stderr)
+        print(sanitize(traceback.format_exc()), file=sys.stderr)
     if "--json" in before_dashes(words):
         print(json.render(Report(error=error)))
     text.Writer(sys.stderr).error(binary, error)

@@ -13,7 +13,7 @@ from provision.config.loading import load_playbook
 from provision.errors import BadInput
 from provision.fleet.host import Host
 from provision.fleet.rollout import Rollout
-from provision.plan.deferral import Consent
+from provision.plan.blockers import Permissions
 from provision.tasks import rollback
 from provision.tasks.undo import Undo
 from provision.tasks.verify import Verifier
@@ -27,13 +27,13 @@ def run(options: RollbackOptions, invocation: Invocation) -> int:
     terminal = Terminal()
     session = Session(selection.as_set_up(options), options, invocation, terminal)
     workers, verifier = session.workers, Verifier()
-    pace = changing.pace(options, len(session.hosts))
+    policy = changing.policy(options, len(session.hosts))
 
     def look(host: Host) -> Undo:
         command = selection.command_for(invocation, "rollback", host.target)
         command += f" --to {options.to}" * bool(options.to)
-        consent = Consent(options.reboot, options.interrupt_jobs, command)
-        return Undo(host, consent, "rollback", options.to)
+        permissions = Permissions(options.reboot, options.interrupt_jobs, command)
+        return Undo(host, permissions, "rollback", options.to)
 
     def verify(host: Host) -> bool:
         """Against the settings that the host has returned to."""
@@ -53,11 +53,11 @@ def run(options: RollbackOptions, invocation: Invocation) -> int:
             agreed = [host for host in goes if goes[host]]
         # One that an earlier command rolled back goes first, and must verify to be the canary.
         agreed.sort(key=lambda host: bool(undos[host].plan.changes))
-        rolling = rollback.Rolling(
-            Rollout([host.name for host in agreed], pace),
+        rolling = rollback.RollbackTurn(
+            Rollout([host.name for host in agreed], policy),
             None if options.no_verify else verify,
             has_work=any(undos[host].plan.changes for host in agreed),
         )
-        workers.finish(agreed, lambda host: rolling.bring(host, undos[host]))
+        workers.finish(agreed, lambda host: rolling.run(host, undos[host]))
 
     return session.run(work).exit_code

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from provision.cli import jobs, waiting
 from provision.cli.command import Invocation
-from provision.cli.describing import described
+from provision.cli.job_flags import described
 from provision.cli.one_host import OneHost
 from provision.cli.options.jobs import RunOptions
 from provision.config.text import read_text
@@ -78,8 +78,8 @@ def _start(one: OneHost, options: RunOptions, job: Job, placement: Placement) ->
     record = launch.start(host, planned, watch)
     one.extras |= jobs.as_json(record)
     if record.row.state not in ("running", "finished"):
-        last_words = control.last_words(host, record)
-        raise outcome.crash(record, last_words, one.command("logs", job.name))
+        log_tail = control.log_tail(host, record)
+        raise outcome.crash(record, log_tail, one.command("logs", job.name))
     _announce(one, planned, record)
     if record.row.state == "running":
         for task, flag in ("logs", " --follow"), ("attach", ""), ("stop", ""):
@@ -104,7 +104,7 @@ def _wait(one: OneHost, options: RunOptions, job: Job, placement: Placement) -> 
     if row.exit_code is None or (row.state != "finished" and not row.exit_code):
         raise Failed(f"{job.name} did not finish: it was {row.state}")
     if row.exit_code:
-        raise outcome.failure(record, control.last_words(host, record))
+        raise outcome.failure(record, control.log_tail(host, record))
 
 
 def _announce(one: OneHost, planned: Launch, record: Record, is_aside: bool = False) -> None:

@@ -19,10 +19,10 @@ from provision.config.loading import DEFAULT
 from provision.config.ranges import expand, fold
 from provision.config.targets import Target
 from provision.errors import BadInput
-from provision.redaction import presentable
+from provision.redaction import sanitize
 
 if TYPE_CHECKING:
-    from provision.config.inventory import Entry
+    from provision.config.inventory import InventoryHost
 
 
 def for_setup(options: HostOptions) -> list[Target]:
@@ -140,7 +140,7 @@ def _named(options: HostOptions) -> list[Target]:
     return _limited([Target(name) for name in names], options.limit)
 
 
-def _from_inventory(entry: "Entry", file: str) -> Target:
+def _from_inventory(entry: "InventoryHost", file: str) -> Target:
     return Target(
         entry.name,
         entry.playbook or DEFAULT,
@@ -155,9 +155,9 @@ def _from_inventory(entry: "Entry", file: str) -> Target:
 def _limited(found: list[Target], patterns: Sequence[str]) -> list[Target]:
     if not (patterns and found):
         return found
-    from provision.config.inventory import Entry, select
+    from provision.config.inventory import InventoryHost, select
 
-    entries = [Entry(each.name, each.name, groups=each.groups) for each in found]
+    entries = [InventoryHost(each.name, each.name, groups=each.groups) for each in found]
     wanted = {entry.name for entry in select(entries, patterns)}
     return [target for target in found if target.name in wanted]
 
@@ -174,7 +174,7 @@ def _with_flags(target: Target, options: HostOptions) -> Target:
 
 
 def _say(text: str) -> None:
-    print(presentable(text), file=sys.stderr)
+    print(sanitize(text), file=sys.stderr)
 
 
 def command_for(invocation: Invocation, task: str, target: Target) -> str:

@@ -21,7 +21,7 @@ from provision.log import HostLog
 from provision.report import json
 from provision.report.model import Report
 from provision.terminal import Terminal
-from provision.transport import Dialler
+from provision.transport import Connector
 
 _ENOUGH_FILES = 8192
 
@@ -40,15 +40,15 @@ class Session:
         load = cache(load_playbook)
         playbooks = [load(target.playbook, (*target.settings, *settings)) for target in chosen]
         self._options, self._terminal = options, terminal
-        self._dialler = Dialler(Passwords(terminal))
+        self._connector = Connector(Passwords(terminal))
         self.workers = Workers(options.parallel) if options.parallel else Workers()
         task = invocation.words[0]
         self.hosts = [
-            Host(target, playbook, self._dialler, HostLog.start(target.name, task, options.debug))
+            Host(target, playbook, self._connector, HostLog.start(target.name, task, options.debug))
             for target, playbook in zip(chosen, playbooks, strict=True)
         ]
 
-    def carry_out(self, work: Callable[[], object]) -> Report:
+    def collect(self, work: Callable[[], object]) -> Report:
         report = Report([host.report for host in self.hosts])
         _allow_more_files()
         self._terminal.expect(len(self.hosts))
@@ -66,11 +66,11 @@ class Session:
         finally:
             for host in self.hosts:
                 host.close()
-            self._dialler.close()
+            self._connector.close()
         return report
 
     def run(self, work: Callable[[], object]) -> Report:
-        report = self.carry_out(work)
+        report = self.collect(work)
         if self._options.json:
             print(json.render(report))
         else:

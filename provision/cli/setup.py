@@ -18,55 +18,55 @@ from provision.config.network import read_certificates
 from provision.config.secrets import NgcKey, ask_ngc_key, find_ngc_key
 from provision.config.targets import Target
 from provision.errors import BadInput, RebootNeeded, State
-from provision.facts.subject import UnknownFact
+from provision.facts.collector import UnknownFact
 from provision.fleet.host import Host
 from provision.fleet.rollout import Rollout
-from provision.plan import attempts, likeness
-from provision.plan.deferral import Consent
-from provision.steps.wishes import Wishes
-from provision.tasks.converge import Setup
-from provision.tasks.turn import Rolling
+from provision.plan import attempts, canary_versions
+from provision.plan.blockers import Permissions
+from provision.steps.desired_state import DesiredState
+from provision.tasks.converge import Converger
+from provision.tasks.turn import RolloutTurn
 from provision.terminal import Terminal
 
 
 def run(options: SetupOptions, invocation: Invocation) -> int:
     terminal = Terminal(stdin_is_data=options.key_stdin)
     chosen = [replace(t, allow_no_gpu=options.allow_no_gpu) for t in selection.for_setup(options)]
-    pace = changing.pace(options, len(chosen))
+    policy = changing.policy(options, len(chosen))
     session = Session(chosen, options, invocation, terminal)
     for host in session.hosts:
         host.note(*selection.no_longer_wanted(host.target))
     key = find_ngc_key(options.key_stdin, terminal)
     ca_files = {host.playbook.network.ca_file for host in session.hosts} - {""}
     certificates = {file: read_certificates(file) for file in ca_files}
-    records, today = _records() if pace.canary else [], date.today()
+    records, today = _records() if policy.canary else [], date.today()
     hosts = sorted(session.hosts, key=lambda host: not host.target.is_unproven_canary)
-    rollout = Rollout([host.name for host in hosts], pace)
+    rollout = Rollout([host.name for host in hosts], policy)
 
-    def look(host: Host) -> Setup:
+    def look(host: Host) -> Converger:
         command = selection.command_for(invocation, "setup", host.target)
-        return Setup(host, Consent(options.reboot, options.interrupt_jobs, command))
+        return Converger(host, Permissions(options.reboot, options.interrupt_jobs, command))
 
-    def wish(host: Host, setup: Setup, key: NgcKey | None) -> Setup:
+    def wish(host: Host, setup: Converger, key: NgcKey | None) -> Converger:
         if setup.facts.hardware.cards:  # Or `verify` would not miss them.
             host.target = replace(host.target, allow_no_gpu=False)
-        kind = likeness.kind(setup.facts, host.playbook)
-        like = likeness.recalled(kind, host.target, records, today)
+        kind = canary_versions.kind(setup.facts, host.playbook)
+        like = canary_versions.recalled(kind, host.target, records, today)
         trusted = certificates.get(host.playbook.network.ca_file, "")
-        setup.wishes = Wishes(host.playbook, today, key, options.allow_no_gpu, trusted, like)
+        setup.desired = DesiredState(host.playbook, today, key, options.allow_no_gpu, trusted, like)
         return setup
 
     asks = changing.asks(options, terminal)
     verify = (lambda _: True) if options.no_verify else _verification(options, invocation)
-    rolling = Rolling(rollout, verify, options.before, options.after, plans_are_old=asks)
+    rolling = RolloutTurn(rollout, verify, options.before, options.after, plans_are_old=asks)
 
     def without_asking(host: Host) -> None:
         try:
             setup = wish(host, look(host), key)
             if changing.plan_without_asking(setup, options):
-                rolling.bring(host, setup)
+                rolling.run(host, setup)
         finally:
-            rollout.pass_over(host.name)
+            rollout.skip(host.name)
 
     def after_asking() -> None:
         setups = session.workers.each(hosts, look)
@@ -74,8 +74,8 @@ def run(options: SetupOptions, invocation: Invocation) -> int:
         setups = session.workers.each(setups, lambda host: wish(host, setups[host], typed))
         agreed = changing.agreed(setups, session.workers, terminal)
         for host in {*hosts} - {*agreed}:
-            rollout.pass_over(host.name)
-        session.workers.finish(agreed, lambda host: rolling.bring(host, setups[host]))
+            rollout.skip(host.name)
+        session.workers.finish(agreed, lambda host: rolling.run(host, setups[host]))
 
     work = after_asking if asks else partial(session.workers.finish, hosts, without_asking)
     report = session.run(work)
@@ -114,7 +114,7 @@ def _records() -> list[Target]:
     return []
 
 
-def _ask_for_key(setups: Mapping[Host, Setup], terminal: Terminal) -> NgcKey | None:
+def _ask_for_key(setups: Mapping[Host, Converger], terminal: Terminal) -> NgcKey | None:
     try:
         if all(not host.playbook.ngc.login or setups[host].facts.ngc.exists for host in setups):
             return None

@@ -20,7 +20,7 @@ def run(options: StatusOptions, invocation: Invocation) -> int:
     def read(host: Host) -> None:
         found[host.name] = read_status(host)
 
-    report = session.carry_out(lambda: session.workers.finish(session.hosts, read))
+    report = session.collect(lambda: session.workers.finish(session.hosts, read))
     statuses = {host.name: found[host.name] for host in report.hosts if host.name in found}
     drifts = status.drift(statuses)
     if options.json:

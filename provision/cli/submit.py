@@ -11,22 +11,22 @@ from provision.cli.command import Invocation
 from provision.cli.one_cluster import OneCluster
 from provision.cli.options.submit import SubmitOptions
 from provision.cli.session import Session
-from provision.cli.submission import Request, requested
+from provision.cli.submit_flags import Request, requested
 from provision.config.address import LOCAL
 from provision.errors import BadInput, Busy, Failed, JobFailed, State
-from provision.redaction import presentable
+from provision.redaction import sanitize
 from provision.report import json
 from provision.terminal import Terminal
 from provision.training.jobs import code
-from provision.training.kube import creating, dry_run, runtime_class
-from provision.training.kube.building import build_and_push
-from provision.training.kube.recipe import Recipe
-from provision.training.kube.removing import remove
-from provision.training.kube.standing import Ending
-from provision.training.kube.watching import NeverStarted, Watch
+from provision.training.kube import create, dry_run, runtime_class
+from provision.training.kube.build import build_and_push
+from provision.training.kube.delete import remove
+from provision.training.kube.image_build import ImageBuild
+from provision.training.kube.status import Ending
+from provision.training.kube.watch import NeverStarted, Watch
 
 _WATCH = 15
-_LAST_WORDS = 20
+_LOG_TAIL = 20
 
 
 def run(options: SubmitOptions, invocation: Invocation) -> int:
@@ -40,7 +40,7 @@ def run(options: SubmitOptions, invocation: Invocation) -> int:
 
     def work() -> None:
         submission, notes = runtime_class.choose(one.cluster, request.submission)
-        for note in (*notes, *creating.rehearse(one.cluster, submission), *request.notes):
+        for note in (*notes, *create.server_dry_run(one.cluster, submission), *request.notes):
             one.note(note)
         if request.recipe:
             _build(request.recipe, options, invocation, terminal)
@@ -53,7 +53,7 @@ def run(options: SubmitOptions, invocation: Invocation) -> int:
 def _preview(request: Request, options: SubmitOptions) -> int:
     submission, recipe = request.submission, request.recipe
     for note in request.notes:
-        print(presentable(f"note: {note}"), file=sys.stderr)
+        print(sanitize(f"note: {note}"), file=sys.stderr)
     if options.json:
         document: dict[str, object] = {
             "ok": True,
@@ -70,7 +70,7 @@ def _preview(request: Request, options: SubmitOptions) -> int:
 
 
 def _build(
-    recipe: Recipe, options: SubmitOptions, invocation: Invocation, terminal: Terminal
+    recipe: ImageBuild, options: SubmitOptions, invocation: Invocation, terminal: Terminal
 ) -> None:
     default = [] if options.inventory else [LOCAL]
     chosen = selection.as_set_up(replace(options, host=options.host or default))
@@ -79,7 +79,7 @@ def _build(
     context = code.pack(recipe.folder, recipe.ignore_file)
     session = Session(chosen, options, invocation, terminal)
     work = partial(build_and_push, recipe=recipe, context=context)
-    report = session.carry_out(lambda: session.workers.each(session.hosts, work))
+    report = session.collect(lambda: session.workers.each(session.hosts, work))
     if report.interrupted:
         raise KeyboardInterrupt
     if error := report.hosts[0].error:
@@ -90,27 +90,27 @@ def _build(
 
 def _created(one: OneCluster, request: Request) -> Watch:
     name = request.submission.job.name
-    standing, replaced = creating.create(one.cluster, request.submission)
+    status, replaced = create.create(one.cluster, request.submission)
     one.report.state = State.CHANGED
-    one.extras["job"] = as_json(standing)
+    one.extras["job"] = as_json(status)
     if replaced:
         one.note(f"it takes the place of an earlier {name}, which had ended")
-    return Watch(one.cluster, standing, one.aside)
+    return Watch(one.cluster, status, one.aside)
 
 
 def _start(one: OneCluster, request: Request, options: SubmitOptions) -> None:
     watch, job = _created(one, request), request.submission.job
     watch.briefly(_WATCH if options.watch is None else options.watch)
-    standing, obstacle = watch.standing, watch.obstacle
-    one.extras["job"] = as_json(standing, obstacle)
-    if (ending := standing.ending) and ending.code != 0:
-        raise _failure(job.name, watch.explained(ending), watch.last_words(ending, _LAST_WORDS))
-    if obstacle and obstacle.lasts:
+    status, reason = watch.job_status, watch.reason
+    one.extras["job"] = as_json(status, reason)
+    if (ending := status.ending) and ending.code != 0:
+        raise _failure(job.name, watch.explained(ending), watch.log_tail(ending, _LOG_TAIL))
+    if reason and reason.lasts:
         stop = one.command("stop", job.name)
-        fix = f"{obstacle.fix or 'put that right'}. The job stays queued until: {stop}"
-        raise Busy(f"{job.name} cannot start: {obstacle.summary}", fix=fix, cause=obstacle.cause)
-    why = f": {obstacle.summary}" if obstacle else ""
-    one.result(f"{one.cluster}: {job.name} of {job.image} is {standing.row.state}{why}")
+        fix = f"{reason.fix or 'put that right'}. The job stays queued until: {stop}"
+        raise Busy(f"{job.name} cannot start: {reason.summary}", fix=fix, cause=reason.cause)
+    why = f": {reason.summary}" if reason else ""
+    one.result(f"{one.cluster}: {job.name} of {job.image} is {status.row.state}{why}")
     one.result(f"  {one.command('logs', job.name)} --follow\n  {one.command('stop', job.name)}")
 
 
@@ -125,13 +125,13 @@ def _wait(one: OneCluster, request: Request, options: SubmitOptions) -> None:
         # Left in the queue, it would start when nobody expects it.
         one.aside(f"stopping {job.name}")
         del one.extras["job"]
-        one.extras["removed"] = remove(one.cluster, job.name, only=watch.standing.job)
+        one.extras["removed"] = remove(one.cluster, job.name, only=watch.job_status.job)
         raise
-    one.extras["job"] = as_json(watch.standing)
+    one.extras["job"] = as_json(watch.job_status)
     if ending.code != 0:
         raise _failure(job.name, ending)
 
 
-def _failure(name: str, ending: Ending, last_words: str = "") -> JobFailed:
-    message = f"{name} {ending.summary}\n{last_words}".rstrip()
+def _failure(name: str, ending: Ending, log_tail: str = "") -> JobFailed:
+    message = f"{name} {ending.summary}\n{log_tail}".rstrip()
     return JobFailed(message, ending.code, ending.fix, ending.cause)

@@ -8,7 +8,7 @@ from provision.cli.options.hosts import UninstallOptions
 from provision.cli.session import Session
 from provision.config import missed, targets
 from provision.fleet.host import Host
-from provision.plan.deferral import Consent
+from provision.plan.blockers import Permissions
 from provision.tasks.undo import Undo
 from provision.terminal import Terminal
 
@@ -20,21 +20,21 @@ def run(options: UninstallOptions, invocation: Invocation) -> int:
 
     def look(host: Host) -> Undo:
         command = selection.command_for(invocation, "uninstall", host.target)
-        return Undo(host, Consent(False, options.interrupt_jobs, command), "uninstall")
+        return Undo(host, Permissions(False, options.interrupt_jobs, command), "uninstall")
 
-    def carry_out(host: Host, undo: Undo) -> None:
-        undo.carry_out()
+    def apply(host: Host, undo: Undo) -> None:
+        undo.apply()
         targets.forget(host.name)
         missed.forget(host.name)
 
     def without_asking(host: Host) -> None:
         if changing.plan_without_asking(undo := look(host), options):
-            carry_out(host, undo)
+            apply(host, undo)
 
     def after_asking() -> None:
         undos = workers.each(session.hosts, look)
         agreed = changing.agreed(undos, workers, terminal)
-        workers.finish(agreed, lambda host: carry_out(host, undos[host]))
+        workers.finish(agreed, lambda host: apply(host, undos[host]))
 
     unasked = partial(workers.finish, session.hosts, without_asking)
     return session.run(after_asking if changing.asks(options, terminal) else unasked).exit_code

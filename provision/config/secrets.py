@@ -7,7 +7,7 @@ import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from provision.config.probation import Probation
+from provision.config.credential_gate import CredentialGate
 from provision.config.text import decode, read_text
 from provision.errors import BadInput
 from provision.redaction import conceal
@@ -70,10 +70,10 @@ class Passwords:
         self.terminal = terminal
         self._known: dict[str, str] = {}
         self._turn = threading.Lock()
-        self._probations: dict[str, Probation] = {}
+        self._gates: dict[str, CredentialGate] = {}
 
-    def probation(self, secret_name: str) -> Probation:
-        return self._probations.setdefault(secret_name, Probation(secret_name))
+    def gate(self, secret_name: str) -> CredentialGate:
+        return self._gates.setdefault(secret_name, CredentialGate(secret_name))
 
     def sudo(self, may_ask: bool = True) -> str | None:
         return self.get("sudo password: ", SUDO_VARIABLE, may_ask)

@@ -24,7 +24,7 @@ class Wanted(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Proven:
+class CanaryVersions:
     """What the first host of a kind got."""
 
     kind: str
@@ -48,7 +48,7 @@ class Target(msgspec.Struct, frozen=True):
     groups: tuple[str, ...] = ()
     is_unproven_canary: bool = False  # With these three, a rollout resumes.
     is_drained: bool = False
-    proven: Proven | None = None
+    proven: CanaryVersions | None = None
     format: Literal[1] = 1
 
     @property

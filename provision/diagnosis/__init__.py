@@ -20,10 +20,10 @@ def diagnose_stream(chunks: Iterable[bytes]) -> list[Finding]:
     return rank(scan(chunks))
 
 
-def likeliest_in(areas: Collection[str], complaint: str) -> Cause | None:
+def likeliest_in(areas: Collection[str], error_tail: str) -> Cause | None:
     """For a command that is known to have failed in these areas, where a word or two is enough."""
-    found = (finding.cause for finding in diagnose(complaint))
-    squeezed = squeeze(complaint.encode(errors="replace"))
+    found = (finding.cause for finding in diagnose(error_tail))
+    squeezed = squeeze(error_tail.encode(errors="replace"))
     hinted = (
         cause
         for cause in all_causes()

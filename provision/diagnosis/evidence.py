@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from provision.diagnosis.blocks import MARGIN
 from provision.diagnosis.cleaning import readings
 from provision.diagnosis.phrases import Variant, squeeze
-from provision.redaction import MASK, presentable
+from provision.redaction import MASK, sanitize
 
 LONGEST = 400
 _LEAD = 100  # How much of a long line is kept before the match.
@@ -23,24 +23,24 @@ _SECRETS = (
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Excerpt:
     text: str
     line: int
 
 
-def quote(text: bytes, reading: bytes, match: re.Match[bytes], variant: Variant) -> Evidence:
+def quote(text: bytes, reading: bytes, match: re.Match[bytes], variant: Variant) -> Excerpt:
     """`match` is in the squeezed form of `reading`, which is `text` less its prefixes."""
     start, end = _span(text, reading, match)
     around = text[max(0, start - MARGIN) : end + MARGIN].replace(b"\r", b"\n")
     # Masked before it is cut, since half a secret is no longer recognised.
     safe = _masked(around.decode(errors="replace")).encode()
-    return Evidence(_excerpt(safe, variant), text.count(b"\n", 0, start))
+    return Excerpt(_excerpt(safe, variant), text.count(b"\n", 0, start))
 
 
 def _masked(text: str) -> str:
     for secret in _SECRETS:
         text = re.sub(secret, rf"\1{MASK}", text)
-    return presentable(text)
+    return sanitize(text)
 
 
 def _excerpt(text: bytes, variant: Variant) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from provision.catalog.causes import Cause, Symptom, cause
-from provision.diagnosis.scanner import Sighting
+from provision.diagnosis.scanner import Match
 
 MOST_GUESSES = 3
 
@@ -18,14 +18,14 @@ class Finding:
     tell_apart: str | None = None  # A command, when the catalog knows those other causes.
 
 
-def rank(sightings: Sequence[Sighting]) -> list[Finding]:
+def rank(matches: Sequence[Match]) -> list[Finding]:
     proven = {
         each.of.id: Finding(each.of, each.evidence.text, each.evidence.line)
-        for each in sightings
+        for each in matches
         if isinstance(each.of, Cause)
     }
     guesses = [
-        list(_guesses(each.of, each, proven)) for each in sightings if isinstance(each.of, Symptom)
+        list(_guesses(each.of, each, proven)) for each in matches if isinstance(each.of, Symptom)
     ]
     leading = dict(proven)
     for finding in (rivals[0] for rivals in guesses if rivals):
@@ -39,7 +39,7 @@ def rank(sightings: Sequence[Sighting]) -> list[Finding]:
     return findings
 
 
-def _guesses(symptom: Symptom, seen: Sighting, proven: dict[str, Finding]) -> Iterator[Finding]:
+def _guesses(symptom: Symptom, seen: Match, proven: dict[str, Finding]) -> Iterator[Finding]:
     first, text, line = cause(symptom.causes[0]), seen.evidence.text, seen.evidence.line
     if proven.keys().isdisjoint((*symptom.causes, *symptom.explained_by, *first.follows)):
         for name in symptom.causes:

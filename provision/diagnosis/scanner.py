@@ -8,15 +8,15 @@ from functools import cache
 from provision.catalog.causes import Cause, Symptom, all_causes, all_symptoms
 from provision.diagnosis.blocks import MARGIN, Block, blocks
 from provision.diagnosis.cleaning import plain, readings
-from provision.diagnosis.evidence import Evidence, quote
+from provision.diagnosis.evidence import Excerpt, quote
 from provision.diagnosis.phrases import Variant, squeeze, variants
 from provision.diagnosis.sieve import Sieve
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Match:
     of: Cause | Symptom
-    evidence: Evidence
+    evidence: Excerpt
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +31,20 @@ class _Candidate:
     variant: Variant
 
 
-def scan(chunks: Iterable[bytes]) -> list[Sighting]:
+def scan(chunks: Iterable[bytes]) -> list[Match]:
     """In the order of their lines. What has been seen once is not looked for again."""
-    found: dict[_Target, Evidence] = {}
+    found: dict[_Target, Excerpt] = {}
     for block in blocks(chunks):
         text = plain(block.data)
         for reading in readings(text):
             found.update(_search(block, text, reading, set(found)))
-    sightings = (Sighting(target.of, evidence) for target, evidence in found.items())
-    return sorted(sightings, key=lambda sighting: sighting.evidence.line)
+    matches = (Match(target.of, evidence) for target, evidence in found.items())
+    return sorted(matches, key=lambda match: match.evidence.line)
 
 
 def _search(
     block: Block, text: bytes, reading: bytes, seen: set[_Target]
-) -> Iterator[tuple[_Target, Evidence]]:
+) -> Iterator[tuple[_Target, Excerpt]]:
     squeezed = squeeze(reading)
     start = 0 if block.is_first else len(squeeze(reading[:MARGIN]))
     end = len(squeezed) - (0 if block.is_last else len(squeeze(reading[-MARGIN:])))

@@ -9,13 +9,14 @@ from provision.facts import (
     banner,
     boot,
     cdi,
-    client,
-    clues,
+    config_errors,
     containers,
     daemons,
     dependencies,
+    diagnostics,
     disks,
     docker,
+    docker_client,
     driver,
     files,
     hardware,
@@ -40,60 +41,59 @@ from provision.facts import (
     sessions,
     system,
     traffic,
-    upkeep,
 )
+from provision.facts.collector import Collector, UnknownFact
 from provision.facts.containers import Container
 from provision.facts.processes import Process
-from provision.facts.subject import Subject, UnknownFact
 
 
 class Facts:
     """A host at one moment. A subject that could not be read raises `UnknownFact` when used."""
 
-    accounts = accounts.SUBJECT
-    activity = activity.SUBJECT
+    accounts = accounts.COLLECTOR
+    activity = activity.COLLECTOR
     apt_check = daemons.APT_CHECK
-    banner = banner.SUBJECT
-    boot = boot.SUBJECT
-    cdi = cdi.SUBJECT
-    client = client.SUBJECT
-    clues = clues.SUBJECT
+    banner = banner.COLLECTOR
+    boot = boot.COLLECTOR
+    cdi = cdi.COLLECTOR
+    docker_client = docker_client.COLLECTOR
+    diagnostics = diagnostics.COLLECTOR
     computing = occupancy.COMPUTING
-    containers = containers.SUBJECT
-    daemons = daemons.SUBJECT
-    dependencies = dependencies.SUBJECT
-    disks = disks.SUBJECT
-    docker = docker.SUBJECT
-    driver = driver.SUBJECT
-    files = files.SUBJECT
-    hardware = hardware.SUBJECT
-    health = health.SUBJECT
+    containers = containers.COLLECTOR
+    daemons = daemons.COLLECTOR
+    dependencies = dependencies.COLLECTOR
+    disks = disks.COLLECTOR
+    docker = docker.COLLECTOR
+    driver = driver.COLLECTOR
+    files = files.COLLECTOR
+    hardware = hardware.COLLECTOR
+    health = health.COLLECTOR
     images = images.named(())
-    journal = journal.SUBJECT
-    kernel_log = kernel_log.SUBJECT
-    kernel_modules = kernel_modules.SUBJECT
+    journal = journal.COLLECTOR
+    kernel_log = kernel_log.COLLECTOR
+    kernel_modules = kernel_modules.COLLECTOR
     links = nvlink.LINKS
-    load = load.SUBJECT
-    module_options = module_options.SUBJECT
-    neighbours = neighbours.SUBJECT
-    network = network.SUBJECT
-    ngc = ngc.SUBJECT
-    nvidia_smi = nvidia_smi.SUBJECT
-    occupancy = occupancy.SUBJECT
+    load = load.COLLECTOR
+    module_options = module_options.COLLECTOR
+    neighbours = neighbours.COLLECTOR
+    network = network.COLLECTOR
+    ngc = ngc.COLLECTOR
+    nvidia_smi = nvidia_smi.COLLECTOR
+    occupancy = occupancy.COLLECTOR
     toolkit = packages.TOOLKIT  # Before the next line, which hides the module.
-    packages = packages.SUBJECT
-    processes = processes.SUBJECT
-    reservations = reservations.SUBJECT
-    secure_boot = secure_boot.SUBJECT
-    services = services.SUBJECT
-    sessions = sessions.SUBJECT
-    system = system.SUBJECT
+    packages = packages.COLLECTOR
+    processes = processes.COLLECTOR
+    reservations = reservations.COLLECTOR
+    secure_boot = secure_boot.COLLECTOR
+    services = services.COLLECTOR
+    sessions = sessions.COLLECTOR
+    system = system.COLLECTOR
     topology = nvlink.TOPOLOGY
-    traffic = traffic.SUBJECT
-    upkeep = upkeep.SUBJECT
+    traffic = traffic.COLLECTOR
+    config_errors = config_errors.COLLECTOR
 
-    def __init__(self, **by_subject: object) -> None:
-        self.by_subject = by_subject
+    def __init__(self, **records: object) -> None:
+        self.records = records
 
     def container_of(self, process: Process) -> Container | None:
         """None also when Docker would not say, so use this only to name the work."""
@@ -102,9 +102,9 @@ class Facts:
         return None
 
     def __or__(self, newer: "Facts") -> "Facts":
-        return Facts(**self.by_subject | newer.by_subject)
+        return Facts(**self.records | newer.records)
 
 
-SUBJECTS: dict[str, Subject[Any]] = {
-    name: value for name, value in vars(Facts).items() if isinstance(value, Subject)
+COLLECTORS: dict[str, Collector[Any]] = {
+    name: value for name, value in vars(Facts).items() if isinstance(value, Collector)
 }

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ def parse(outputs: Outputs) -> Accounts:
     return Accounts(login, puller, groups)
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "accounts",
     {
         # id fails on a group without a name, as directory users often have.

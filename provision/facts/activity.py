@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 STATE_FOLDER = "/var/lib/gpu-provision"
 LOCK_FILE = "/run/gpu-provision.lock"
@@ -78,7 +78,7 @@ def parse(outputs: Outputs) -> Activity:
     )
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "activity",
     {
         "lock": f"""

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from provision.facts.collector import Collector
 from provision.facts.driver import VERSION
 from provision.facts.nvidia_smi import IF_LOADED
-from provision.facts.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ def parse_banner(text: str) -> Banner:
     return Banner(driver[1] if driver else None, cuda[1] if cuda else None)
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "banner",
     {"head": f"{IF_LOADED} nvidia-smi | head -n 5"},
     lambda outputs: parse_banner(outputs["head"].text),

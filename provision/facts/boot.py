@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 _UNATTENDED = ("noauto", "nofail", "tpm2-device", "keyscript")
 
@@ -45,7 +45,7 @@ def _asks(key: str, options: str) -> bool:
     return not by_itself or "decrypt_keyctl" in options  # That script only shares a passphrase.
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "boot",
     {
         "crypttab": "[ ! -e /etc/crypttab ] || cat /etc/crypttab",

@@ -8,7 +8,7 @@ from itertools import combinations
 
 import msgspec
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 _KIND = "nvidia.com/gpu"  # The GPU Operator has others, such as management.nvidia.com/gpu.
 _CONTROL_NODE, _CUDA_NODE = "/dev/nvidiactl", "/dev/nvidia-uvm"
@@ -105,7 +105,7 @@ def _faults(document: _Document, missing: set[str], majors: dict[str, int]) -> I
         yield f"it lacks {_CUDA_NODE}"  # It was written early in a boot.
 
 
-def subject(directories: str = "/etc/cdi /var/run/cdi") -> Subject[Cdi]:
+def collector(directories: str = "/etc/cdi /var/run/cdi") -> Collector[Cdi]:
     command = rf"""
         for directory in {directories}; do for spec in "$directory"/.* "$directory"/*; do
             case $spec in *.yaml | *.json) [ -f "$spec" ] ;; *) false ;; esac || continue
@@ -119,7 +119,7 @@ def subject(directories: str = "/etc/cdi /var/run/cdi") -> Subject[Cdi]:
         done; done
         stat -c 'node %t %n' /dev/nvidia* /dev/nvidia-caps/* 2>/dev/null
         exit 0"""
-    return Subject("cdi", {"specs": command}, parse)
+    return Collector("cdi", {"specs": command}, parse)
 
 
-SUBJECT = subject()
+COLLECTOR = collector()

@@ -6,8 +6,8 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
+from provision.facts.collector import Collector, Outputs
 from provision.facts.docker import DOCKER, IS_RUNNING
-from provision.facts.subject import Outputs, Subject
 
 _HOOK = "nvidia-container-(runtime-hook|toolkit)"
 
@@ -29,10 +29,10 @@ class Container:
 
 def parse(outputs: Outputs) -> tuple[Container, ...]:
     lines = outputs["inspect"].checked().splitlines()
-    if stray := [
+    if mismatch := [
         line for line in lines if line and not re.match(r"(?i)cgroups |\d|.*no such", line)
     ]:
-        raise ValueError(stray[0])
+        raise ValueError(mismatch[0])
     rows = [line.split("\t", 3) for line in lines if line[:1].isdigit()]
     under_systemd = "cgroups systemd" in lines
     return tuple(_container(json.loads(row[3]), row[1], row[2], under_systemd) for row in rows)
@@ -91,7 +91,7 @@ _READ_SPEC = rf"""
             grep -oE '"path": ?"([^"]*/{_HOOK}|/dev/nvidia[^"]*)"' "$bundle/config.json"
         done | tr '\n\t' '  '
     }}"""
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "containers",
     {
         "inspect": f"""{_READ_SPEC}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from provision.facts.activity import APT_HOLDER
-from provision.facts.subject import Outputs, Subject, assignments
+from provision.facts.collector import Collector, Outputs, assignments
 
 CONTAINERD = "containerd.service"
 _UNITS = "containerd docker crio kubelet k3s k3s-agent slurmd"
@@ -16,7 +16,7 @@ class Daemons:
 
 @dataclass(frozen=True)
 class AptCheck:
-    complaint: str = ""
+    error_tail: str = ""
     is_busy: bool = False  # Someone else's apt is at work, so nothing can be said.
 
 
@@ -36,7 +36,7 @@ def parse_apt(outputs: Outputs) -> AptCheck:
     return AptCheck(" ".join((said or outputs["unfinished"].text).split())[:300])
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "daemons",
     {
         "show": f"systemctl show --property=Id,ActiveState,InvocationID {_UNITS}",
@@ -46,7 +46,7 @@ SUBJECT = Subject(
     },
     parse,
 )
-APT_CHECK = Subject(
+APT_CHECK = Collector(
     "apt_check",
     {
         "before": APT_HOLDER,

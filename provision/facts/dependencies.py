@@ -4,7 +4,7 @@ import re
 from collections.abc import Set
 from dataclasses import dataclass, field
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 
 @dataclass(frozen=True)
@@ -46,4 +46,6 @@ def _names(text: str, separator: str) -> list[str]:
 
 
 _FORMAT = r"${db:Status-Abbrev}\t${Package}\t${Provides}\t${Pre-Depends},${Depends}\n"
-SUBJECT = Subject("dependencies", {"dpkg": f"dpkg-query --show --showformat='{_FORMAT}'"}, parse)
+COLLECTOR = Collector(
+    "dependencies", {"dpkg": f"dpkg-query --show --showformat='{_FORMAT}'"}, parse
+)

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
+from provision.facts.collector import Collector, Outputs
 from provision.facts.docker import DOCKER, IS_RUNNING
 from provision.facts.files import CONTAINERD_CONFIG, DAEMON_JSON
-from provision.facts.subject import Outputs, Subject
 
 DOCKER_STORE, CONTAINERD_STORE = "/var/lib/docker", "/var/lib/containerd"
 _PLACES = "/usr /boot /var/tmp /var/cache/apt /var/lib/dkms /var/backups"
@@ -58,7 +58,7 @@ def parse(outputs: Outputs) -> Disks:
     )
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "disks",
     {
         "df": f"""

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from provision.facts.collector import Collector, Outputs
 from provision.facts.files import DOCKER_PROXY, DOCKER_PROXY_UNIT, SITE_CA
-from provision.facts.subject import Outputs, Subject
 
 # This host's daemon, whatever context the user has chosen.
 DOCKER = "docker --host unix:///var/run/docker.sock"
@@ -31,7 +31,7 @@ class Daemon:
 
 
 @dataclass(frozen=True)
-class Docker:
+class DockerFacts:
     installed: bool = False
     has_toolkit: bool = False
     running: bool = False
@@ -42,7 +42,7 @@ class Docker:
     started_before: tuple[str, ...] = ()  # Files that the running dockerd has not read.
 
 
-def parse(outputs: Outputs) -> Docker:
+def parse(outputs: Outputs) -> DockerFacts:
     lines = outputs["info"].text.splitlines()
     info: dict[str, Any] = next((json.loads(line) for line in lines if line.startswith("{")), {})
     errors = info.get("ServerErrors") or [line for line in lines if not line.startswith("{")]
@@ -59,7 +59,7 @@ def parse(outputs: Outputs) -> Docker:
             cgroup_driver=info.get("CgroupDriver", ""),
             limits_pids=bool(info.get("PidsLimit")),
         )
-    return Docker(
+    return DockerFacts(
         installed="dockerd" in programs or "snap" in programs,
         has_toolkit={"nvidia-container-runtime", "nvidia-container-runtime-hook"} <= {*programs},
         running=outputs["running"].ok,
@@ -71,7 +71,7 @@ def parse(outputs: Outputs) -> Docker:
     )
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "docker",
     {
         "programs": """

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from provision.catalog.gpus import Modules
+from provision.facts.collector import Collector, Outputs
 from provision.facts.files import MODULE_OPTIONS, NOUVEAU_BLACKLIST
-from provision.facts.subject import Outputs, Subject
 from provision.facts.system import INSTALLED_KERNELS
 
 VERSION = r"\d{3,}\.\d+(?:\.\d+)?"
@@ -27,7 +27,7 @@ class Module:
 
 
 @dataclass(frozen=True)
-class Driver:
+class DriverFacts:
     loaded: Module | None = None
     on_disk: dict[str, Module] = field(default_factory=dict)  # By kernel.
     stale_initramfs: tuple[str, ...] = ()  # Kernels whose one is older than our modprobe files.
@@ -42,10 +42,10 @@ def parse_loaded(text: str) -> Module:
     return Module(found[1], "open" if "Open Kernel Module" in text else "proprietary")
 
 
-def parse(outputs: Outputs) -> Driver:
+def parse(outputs: Outputs) -> DriverFacts:
     loaded = outputs["loaded"].checked()
     on_disk = re.findall(rf"(?m)^(\S+) ({VERSION}) (.*)", outputs["on_disk"].checked())
-    return Driver(
+    return DriverFacts(
         loaded=parse_loaded(loaded) if loaded.strip() else None,
         on_disk={
             kernel: Module(version, "open" if "GPL" in licence else "proprietary")
@@ -57,7 +57,7 @@ def parse(outputs: Outputs) -> Driver:
     )
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "driver",
     {
         "loaded": "[ ! -e /proc/driver/nvidia/version ] || cat /proc/driver/nvidia/version",

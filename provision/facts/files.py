@@ -8,7 +8,7 @@ import tarfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 DAEMON_JSON = "/etc/docker/daemon.json"
 NOUVEAU_BLACKLIST = "/etc/modprobe.d/gpu-provision-nouveau.conf"
@@ -78,14 +78,14 @@ def digest(text: str | None) -> str | None:
     return None if text is None else hashlib.sha256(encoded(text)).hexdigest()
 
 
-def subject(more: Iterable[str] = ()) -> Subject[Files]:
+def collector(more: Iterable[str] = ()) -> Collector[Files]:
     # Without --hard-dereference, a file that is named twice would be stored only once.
     command = f"""
         for file in {" ".join(_WANTED)} {shlex.join(more)}; do
             [ ! -f "$file" ] || printf '%s\\0' "$file"
         done | tar --create --absolute-names --dereference --hard-dereference \\
             --null --files-from=- | base64 -w0"""
-    return Subject("files", {"tar": command}, parse)
+    return Collector("files", {"tar": command}, parse)
 
 
-SUBJECT = subject()
+COLLECTOR = collector()

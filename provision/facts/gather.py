@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from provision.config.playbook import Playbook
-from provision.facts import SUBJECTS, Facts
-from provision.facts.subject import NoAnswer, Output, Outputs, Subject, UnknownFact
+from provision.facts import COLLECTORS, Facts
+from provision.facts.collector import Collector, NoAnswer, Output, Outputs, UnknownFact
 from provision.transport.connection import ROOT
 from provision.transport.process import Runner
 
-_SECONDS_PER_SUBJECT = 30
+_SECONDS_PER_COLLECTOR = 30
 _KILLED = 137
 
 # Subjects are stages of one pipeline, so they run at once, and each passes on what came before it.
@@ -36,14 +36,14 @@ _COMMAND = "echo {mark} {name}\n(\n{command}\n)\nprintf '\\n%s\\n' \"{mark} $?\"
 def gather(
     connection: Runner,
     playbook: Playbook,
-    wanted: Sequence[str | Subject[Any]],
+    wanted: Sequence[str | Collector[Any]],
     user: str | None = ROOT,
     users: Sequence[str] = (),  # Accounts to ask about, besides the playbook's.
 ) -> Facts:
-    subjects = [SUBJECTS[each] if isinstance(each, str) else each for each in wanted]
-    names = [subject.name for subject in subjects]
+    collectors = [COLLECTORS[each] if isinstance(each, str) else each for each in wanted]
+    names = [collector.name for collector in collectors]
     mark = secrets.token_hex(8)
-    seconds = min(_SECONDS_PER_SUBJECT, max(1, connection.timeout // 3))
+    seconds = min(_SECONDS_PER_COLLECTOR, max(1, connection.timeout // 3))
     scope = {
         "LOGIN": connection.user,
         "PULLER": playbook.ngc.user or connection.user,
@@ -55,7 +55,7 @@ def gather(
     lines = [f"export {name}={shlex.quote(value)}" for name, value in scope.items()]
     lines.append(_ASK.format(seconds=seconds, patience=seconds + 1))
     for early in (True, False):
-        stages = [_stage(each, mark, user) for each in subjects if each.goes_first is early]
+        stages = [_stage(each, mark, user) for each in collectors if each.goes_first is early]
         lines.append(" | ".join([":", *stages]))
 
     result = connection.run("\n".join(lines), user=user, log_as=f"read {', '.join(names)}")
@@ -65,28 +65,29 @@ def gather(
         for name, text, status in zip(parts[1::2], parts[2::2], parts[3::2], strict=False)
         if status.isdecimal()
     }
-    records = {subject.name: _record(subject, outputs, seconds) for subject in subjects}
+    records = {collector.name: _record(collector, outputs, seconds) for collector in collectors}
     connection.log.write("\n".join(f"  {record!r}" for record in records.values()))
     return Facts(**records)
 
 
-def _stage(subject: Subject[Any], mark: str, user: str | None) -> str:
-    switch = 'runuser -u "$PULLER" -- ' if subject.as_puller and user == ROOT else ""
+def _stage(collector: Collector[Any], mark: str, user: str | None) -> str:
+    switch = 'runuser -u "$PULLER" -- ' if collector.as_puller and user == ROOT else ""
     script = "".join(
-        _COMMAND.format(mark=mark, name=f"{subject.name}.{key}", command=command)
-        for key, command in subject.commands.items()
+        _COMMAND.format(mark=mark, name=f"{collector.name}.{key}", command=command)
+        for key, command in collector.commands.items()
     )
     return f"ask {switch}sh -c {shlex.quote(script)}"
 
 
-def _record(subject: Subject[Any], outputs: Outputs, seconds: int) -> object:
+def _record(collector: Collector[Any], outputs: Outputs, seconds: int) -> object:
     own = {
-        key: outputs.get(f"{subject.name}.{key}", Output(_KILLED, "")) for key in subject.commands
+        key: outputs.get(f"{collector.name}.{key}", Output(_KILLED, ""))
+        for key in collector.commands
     }
-    what = subject.name.replace("_", "-")
+    what = collector.name.replace("_", "-")
     if any(output.status in (124, _KILLED) for output in own.values()):
         return NoAnswer(f"could not read {what}: no answer in {seconds} s")
     try:
-        return subject.parse(own)
+        return collector.parse(own)
     except (ValueError, LookupError, tarfile.TarError) as error:
         return UnknownFact(f"could not read {what}: {error}")

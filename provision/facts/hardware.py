@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from provision.catalog.gpus import Gpu, is_vgpu
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 MEMORY_ONLINING = "/sys/devices/system/memory/auto_online_blocks"
 DISPLAY_CLASS, SWITCH_CLASS = "03", "0680"
@@ -85,7 +85,7 @@ def parse_lspci(text: str) -> Hardware:
     return Hardware(tuple(Device(at, id_, kind, subsystem=sub) for at, kind, id_, sub in rows))
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "hardware",
     {
         "pci": """

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
+from provision.facts.collector import Collector
 from provision.facts.nvidia_smi import (
     IF_LOADED,
     LOST,
@@ -12,7 +13,6 @@ from provision.facts.nvidia_smi import (
     label,
     sysfs_address,
 )
-from provision.facts.subject import Subject
 
 _NO_VALUE = ("", "N/A", "Not Supported", "None")
 _REPAIRS = {
@@ -150,7 +150,7 @@ def _number(element: Element, path: str) -> int | None:
     return int(found[0]) if found else None
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "health",
     {"report": f"{IF_LOADED} nvidia-smi -q -x"},
     lambda outputs: parse_report(outputs["report"].text),

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from provision.facts.collector import Collector, Output, Outputs, assignments
 from provision.facts.docker import DOCKER, IS_RUNNING
-from provision.facts.subject import Output, Outputs, Subject, assignments
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,14 @@ class Image:
     capabilities: tuple[float, ...] = ()  # Those that its kernels were compiled for.
 
 
-def named(names: Sequence[str]) -> Subject[dict[str, Image]]:
+def named(names: Sequence[str]) -> Collector[dict[str, Image]]:
     def parse(outputs: Outputs) -> dict[str, Image]:
         found = (_image(name, outputs[f"n{number}"]) for number, name in enumerate(names))
         return {image.name: image for image in found if image}
 
     inspect = f"{IS_RUNNING} || exit 0; {DOCKER} image inspect --format '{{{{json .}}}}'"
     commands = {f"n{number}": f"{inspect} {shlex.quote(name)}" for number, name in enumerate(names)}
-    return Subject("images", commands, parse)
+    return Collector("images", commands, parse)
 
 
 def _image(name: str, output: Output) -> Image | None:

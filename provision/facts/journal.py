@@ -7,8 +7,8 @@ import msgspec
 
 from provision.errors import Failed
 from provision.facts.activity import STATE_FOLDER
+from provision.facts.collector import Collector, Outputs
 from provision.facts.packages import PackageChange
-from provision.facts.subject import Outputs, Subject
 
 FILE = f"{STATE_FOLDER}/journal.jsonl"
 BACKUPS = "/var/backups/gpu-provision"
@@ -103,7 +103,7 @@ def _is_cut_short(line: str) -> bool:
     return start.startswith(line.strip()[: len(start)])
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "journal",
     {
         "lines": f"[ ! -e {FILE} ] || cat {FILE}",

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from provision.facts.subject import Subject
+from provision.facts.collector import Collector
 
 _XID = re.compile(r"\b(S?)Xid \((?:PCI:)?([^)]*)\): (\d+)")
 
@@ -40,7 +40,7 @@ def parse_log(text: str) -> KernelLog:
 
 # The ring buffer wraps, and the journal may be off, so both are read. One faulty program can log
 # millions of Xids, so the host thins them out.
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "kernel_log",
     {
         "log": r"""

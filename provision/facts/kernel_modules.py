@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 from provision.facts.system import INSTALLED_KERNELS
 
 SWITCH_MODULE = "ib_umad"  # Fabric Manager reaches a B200's switches through it.
@@ -77,7 +77,7 @@ for port in /sys/bus/pci/devices/*/infiniband/*; do
     drivers InfiniBand "${port%/infiniband/*}"
     loaded InfiniBand mlx4_ib mlx5_ib irdma bnxt_re mana_ib ib_core ib_uverbs ib_umad ib_ipoib
 done"""
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "kernel_modules",
     {
         "modules": f"""

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from provision.facts.collector import Collector, Outputs
 from provision.facts.nvidia_smi import BRACKETS, IF_LOADED, error_in, sysfs_address
-from provision.facts.subject import Outputs, Subject
 
 IDLE_MIB = 1024  # Before driver 510, "used" includes what the driver keeps for itself.
 EMPTY_MIB = 32  # Less than the smallest CUDA context takes.
@@ -47,7 +47,7 @@ def _number(text: str) -> int | None:
     return int(text) if text.isdecimal() else None
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "load",
     {"query": f"{IF_LOADED} nvidia-smi --query-gpu={_FIELDS} --format=csv,noheader,nounits"},
     parse,

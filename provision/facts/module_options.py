@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
+from provision.facts.collector import Collector, Outputs
 from provision.facts.driver import MODULE_NAMES
 from provision.facts.files import MODULE_OPTIONS
-from provision.facts.subject import Outputs, Subject
 
 MOVABLE = "memhp_default_state=online_movable"
 _PREFIX = "NVreg_"
@@ -13,7 +13,7 @@ _REPORTED_AS = {"RmProfilingAdminOnly": "RestrictProfilingToAdminUsers"}
 
 
 @dataclass(frozen=True)
-class Setting:
+class ModuleOption:
     name: str
     value: str
     file: str
@@ -22,7 +22,7 @@ class Setting:
 @dataclass(frozen=True)
 class ModuleOptions:
     in_effect: dict[str, str] = field(default_factory=dict, repr=False)
-    foreign: tuple[Setting, ...] = ()
+    foreign: tuple[ModuleOption, ...] = ()
     menu_lacks_movable: bool = False  # GRUB's, of the option that a Grace GPU needs.
 
 
@@ -32,7 +32,7 @@ def parse(outputs: Outputs) -> ModuleOptions:
     return ModuleOptions(
         {_PREFIX + _REPORTED_AS.get(name, name): value for name, value in rows},
         tuple(
-            Setting(name, value, file)
+            ModuleOption(name, value, file)
             for file, _, line in lines
             for name, value in re.findall(rf'({_PREFIX}\w+)="?([^\s"\']*)', line)
             if file != MODULE_OPTIONS
@@ -42,7 +42,7 @@ def parse(outputs: Outputs) -> ModuleOptions:
 
 
 _NAMES = "|".join(MODULE_NAMES).replace("-", "[-_]")
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "module_options",
     {
         "loaded": "[ ! -e /proc/driver/nvidia/params ] || cat /proc/driver/nvidia/params",

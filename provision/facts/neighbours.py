@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from provision.facts.collector import Collector, Outputs
 from provision.facts.processes import SEEING_ALL, Process, parse_rows
-from provision.facts.subject import Outputs, Subject
 
 _SOCKETS = ("/run/containerd/containerd.sock", "/run/docker/containerd/containerd.sock")
 _KUBELETS = "kubelet|kubelite|k3s|k3s-server|k3s-agent"
@@ -77,7 +77,7 @@ def _named(pattern: str) -> str:
     return f"grep -slxE '{pattern}' [0-9]*/comm | cut -d/ -f1"
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "neighbours",
     {
         "shims": rf"""{SEEING_ALL}

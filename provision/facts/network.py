@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 _ADDRESS = r"\d+\.\d+\.\d+\.\d+"
 
@@ -22,12 +22,12 @@ class Route:
 
 
 @dataclass(frozen=True)
-class Network:
+class NetworkFacts:
     peers: tuple[Peer, ...] = ()
     routes: tuple[Route, ...] = ()
 
 
-def parse(outputs: Outputs) -> Network:
+def parse(outputs: Outputs) -> NetworkFacts:
     roles = {"client": "the SSH client", "dns": "the DNS server", "proxy": "the proxy"}
     peers = (
         Peer(role, IPv4Address(address))
@@ -37,10 +37,10 @@ def parse(outputs: Outputs) -> Network:
     rows = re.findall(rf"(?m)^({_ADDRESS}(?:/\d+)?) (.*)", outputs["routes"].checked())
     # docker0 outlives an earlier Docker, and is no rival to the next.
     routes = (Route(IPv4Network(to), "via " not in how) for to, how in rows if "docker0" not in how)
-    return Network(tuple(dict.fromkeys(peers)), tuple(routes))
+    return NetworkFacts(tuple(dict.fromkeys(peers)), tuple(routes))
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "network",
     {
         # sudo drops SSH_CLIENT, but one of our ancestors has it.

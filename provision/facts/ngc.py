@@ -5,7 +5,7 @@ import hashlib
 import re
 from dataclasses import dataclass, field
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 USER_NAME = "$oauthtoken"  # Literal text, not a variable.
 
@@ -46,4 +46,4 @@ _DIGEST = r"""
     fi
     [ -z "$auth" ] || printf %s "$auth" | sha256sum"""
 
-SUBJECT = Subject("ngc", {"digest": _DIGEST}, parse, as_puller=True)
+COLLECTOR = Collector("ngc", {"digest": _DIGEST}, parse, as_puller=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 # Only fields that every driver has, since one unknown field fails the whole query.
 QUERY = "nvidia-smi --query-gpu=pci.bus_id,uuid,persistence_mode,name --format=csv,noheader,nounits"
@@ -91,7 +91,7 @@ def parse(outputs: Outputs) -> NvidiaSmi:
     return NvidiaSmi(outputs["path"].ok, parse_gpus(query.text), error, parse_failing(query.text))
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "nvidia_smi",
     {
         "path": "command -v nvidia-smi",

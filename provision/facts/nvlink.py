@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from provision.facts.collector import Collector, Outputs
 from provision.facts.nvidia_smi import IF_LOADED
-from provision.facts.subject import Outputs, Subject
 
 _NOT_ON_THIS_DEVICE = 3
 
@@ -51,12 +51,12 @@ def _parse_status(outputs: Outputs) -> tuple[Links, ...]:
     return parse_links(status.text if has_none else status.checked())
 
 
-LINKS = Subject(
+LINKS = Collector(
     "links",
     {"status": f"{IF_LOADED} nvidia-smi nvlink -s"},
     _parse_status,
 )
-TOPOLOGY = Subject(
+TOPOLOGY = Collector(
     "topology",
     {"matrix": f"{IF_LOADED} nvidia-smi topo -m"},
     lambda outputs: parse_topology(outputs["matrix"].checked()),

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass, field, replace
 
+from provision.facts.collector import Collector, Outputs
 from provision.facts.load import EMPTY_MIB
 from provision.facts.nvidia_smi import IF_LOADED, error_in
 from provision.facts.processes import DESCRIBE, HOLDERS, Process, parse_rows
-from provision.facts.subject import Outputs, Subject
 
 _ANY_GPU = "*"
 _NO_LIST = re.compile(r"(?m)^no list: (.*), .*\n?")
@@ -64,7 +64,7 @@ def parse(outputs: Outputs) -> Occupancy:
     )
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "occupancy",
     {
         # A process that /proc hides from us still counts.
@@ -87,4 +87,4 @@ SUBJECT = Subject(
     },
     parse,
 )
-COMPUTING = Subject("computing", {"computing": SUBJECT.commands["computing"]}, parse_computing)
+COMPUTING = Collector("computing", {"computing": COLLECTOR.commands["computing"]}, parse_computing)

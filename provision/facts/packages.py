@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def parse(outputs: Outputs) -> Packages:
 
 
 _FORMAT = r"${db:Status-Abbrev}\t${Package}\t${Architecture}\t${Version}\n"
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "packages",
     {
         "dpkg": f"dpkg-query --show --showformat='{_FORMAT}'",
@@ -87,11 +87,11 @@ SUBJECT = Subject(
     parse,
 )
 # Listing every package would be most of the work of `status`.
-TOOLKIT = Subject(
+TOOLKIT = Collector(
     "toolkit",
     {
-        **SUBJECT.commands,
-        "dpkg": f"{SUBJECT.commands['dpkg']} '*nvidia-container*' || [ $? = 1 ]",
+        **COLLECTOR.commands,
+        "dpkg": f"{COLLECTOR.commands['dpkg']} '*nvidia-container*' || [ $? = 1 ]",
     },
     lambda outputs: parse(outputs).toolkit,
 )

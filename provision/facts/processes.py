@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ HOLDERS = r"""
 SEEING_ALL = f"""
     set -e; [ -d /proc/1/fd ]; ls /proc/1/fd >/dev/null; command -v awk >/dev/null; set +e
     {DESCRIBE}"""
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "processes",
     {
         "gpus": f"""{SEEING_ALL}

@@ -3,15 +3,15 @@
 from provision.errors import Failed
 
 
-def cause_of(complaint: str) -> str | None:
+def cause_of(error_tail: str) -> str | None:
     from provision.diagnosis import likeliest_in
 
-    cause = likeliest_in(("docker", "registry"), complaint)
+    cause = likeliest_in(("docker", "registry"), error_tail)
     return cause.id if cause else None
 
 
-def login_error(complaint: str, registry: str, key: str) -> Failed:
-    cause = cause_of(complaint)
+def login_error(error_tail: str, registry: str, key: str) -> Failed:
+    cause = cause_of(error_tail)
     what, fix = {
         "ngc-unauthorized": (
             f"{registry} rejected the {key}",
@@ -32,4 +32,4 @@ def login_error(complaint: str, registry: str, key: str) -> Failed:
         "docker-socket-permission": ("this user may not use Docker", "run `setup`"),
         "docker-daemon-not-running": ("Docker is not there to log in with", "run `setup`"),
     }.get(cause or "", (f"could not log in to {registry}", None))
-    return Failed(f"{what}: {complaint}", fix=fix, cause=cause)
+    return Failed(f"{what}: {error_tail}", fix=fix, cause=cause)

@@ -1,7 +1,7 @@
 """The GPUs that our jobs hold. A job holds them from its start, long before it may use them."""
 
+from provision.facts.collector import Collector, Outputs
 from provision.facts.docker import DOCKER, IS_RUNNING
-from provision.facts.subject import Outputs, Subject
 
 JOB_LABEL, GPUS_LABEL = "gpu-provision.job", "gpu-provision.gpus"
 # Lines of a container's name and its GPUs.
@@ -18,4 +18,6 @@ def parse(outputs: Outputs) -> dict[str, str]:
     return {uuid: name for name, _, uuids in rows for uuid in uuids.split(",") if uuid}
 
 
-SUBJECT = Subject("reservations", {"holders": f"if {IS_RUNNING}; then {RESERVATIONS}; fi"}, parse)
+COLLECTOR = Collector(
+    "reservations", {"holders": f"if {IS_RUNNING}; then {RESERVATIONS}; fi"}, parse
+)

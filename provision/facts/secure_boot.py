@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 DKMS_KEYS = {"ubuntu": "/var/lib/shim-signed/mok/MOK.der", "debian": "/var/lib/dkms/mok.pub"}
 _VARIABLE = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -24,7 +24,7 @@ def parse(outputs: Outputs) -> SecureBoot:
     )
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "secure_boot",
     {
         "firmware": f"[ ! -e {_VARIABLE} ] || od -An -tu1 {_VARIABLE}",

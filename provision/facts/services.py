@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from provision.facts.subject import Outputs, Subject, assignments
+from provision.facts.collector import Collector, Outputs, assignments
 
 DOCKER = "docker.service"
 PERSISTENCE = "nvidia-persistenced.service"
@@ -43,7 +43,7 @@ def parse(outputs: Outputs) -> Services:
     )
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "services",
     {
         "show": "systemctl show --property=Id,LoadState,ActiveState,UnitFileState,WantedBy,"

@@ -1,6 +1,6 @@
 """Who else is logged in, or has left something such as tmux running."""
 
-from provision.facts.subject import Outputs, Subject, assignments
+from provision.facts.collector import Collector, Outputs, assignments
 
 
 def parse(outputs: Outputs) -> tuple[str, ...]:
@@ -11,7 +11,7 @@ def parse(outputs: Outputs) -> tuple[str, ...]:
     return tuple(user for user in dict.fromkeys(users) if user != login)
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "sessions",
     {
         "who": 'echo "$LOGIN"; ! command -v who >/dev/null || who',

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from provision.facts import boot_loader
+from provision.facts.collector import Collector, Outputs, assignments
 from provision.facts.files import SITE_CA
-from provision.facts.subject import Outputs, Subject, assignments
 
 # Oldest first.
 INSTALLED_KERNELS = (
@@ -17,7 +17,7 @@ _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 @dataclass(frozen=True)
-class System:
+class SystemFacts:
     distribution: str
     version: str
     codename: str
@@ -53,14 +53,14 @@ def parse_dgx_release(text: str) -> str | None:
     return version or ("of unknown version" if text.strip() else None)
 
 
-def parse(outputs: Outputs) -> System:
+def parse(outputs: Outputs) -> SystemFacts:
     release = assignments(outputs["release"].checked())
     kernel, machine, boot_id = outputs["boot"].checked().split()
     flags = outputs["flags"].text.split()
     compilers = re.findall(r"config-(\S+):CONFIG_GCC_VERSION=([1-9]\d?)\d{4}", outputs["gcc"].text)
     variants = {"WSL": "microsoft" in kernel.lower(), "Jetson": "/etc/nv_tegra_release" in flags}
     next_boot = boot_loader.parse(outputs, outputs["kernels"].checked().split() or [kernel])
-    return System(
+    return SystemFacts(
         distribution=release.get("ID", "linux"),
         version=release.get("VERSION_ID", ""),
         codename=release.get("UBUNTU_CODENAME") or release.get("VERSION_CODENAME", ""),
@@ -81,7 +81,7 @@ def parse(outputs: Outputs) -> System:
     )
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "system",
     {
         "release": "cat /etc/os-release",

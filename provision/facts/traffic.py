@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from provision.facts.subject import Outputs, Subject
+from provision.facts.collector import Collector, Outputs
 
 IP_FORWARD = "/proc/sys/net/ipv4/ip_forward"
 _DOCKERS_BRIDGE = r"docker0|docker_gwbridge|br-[0-9a-f]{12}"
@@ -35,7 +35,7 @@ def parse(outputs: Outputs) -> Traffic:
     )
 
 
-SUBJECT = Subject(
+COLLECTOR = Collector(
     "traffic",
     {
         "bridges": r"ip -o link show type bridge | sed -E 's/^[0-9]+: ([^:@]+).*/\1/'",

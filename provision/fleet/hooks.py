@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from provision.errors import PUT_IT_RIGHT, Failed
 from provision.fleet.host import Host
-from provision.redaction import presentable
+from provision.redaction import sanitize
 
 _LINES_KEPT = 5
 
@@ -37,7 +37,7 @@ def run_hook(flag: str, command: str, host: Host) -> None:
         assert process.stdout
         with process.stdout:
             for line in process.stdout:
-                text = presentable(line.decode(errors="replace").rstrip())
+                text = sanitize(line.decode(errors="replace").rstrip())
                 said[:] = [*said, text][-_LINES_KEPT:]
                 host.log.write(f"{flag} | {text}")
                 host.progress(text)

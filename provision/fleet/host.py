@@ -6,19 +6,21 @@ from provision.log import HostLog
 from provision.preload import preload
 from provision.report.model import HostReport
 from provision.steps.changes import Change
-from provision.transport import Dialler
+from provision.transport import Connector
 from provision.transport.connection import Connection
 
 
 class Host:
-    def __init__(self, target: Target, playbook: Playbook, dialler: Dialler, log: HostLog) -> None:
+    def __init__(
+        self, target: Target, playbook: Playbook, connector: Connector, log: HostLog
+    ) -> None:
         self.name = target.name
         self.target = target
         self.playbook = playbook
         self.log = log
         self.report = HostReport(target.name, log=log.path)
-        self._dialler = dialler
-        self._terminal = dialler.passwords.terminal
+        self._connector = connector
+        self._terminal = connector.passwords.terminal
         self._connection: Connection | None = None
         self.was_reached = False
 
@@ -29,7 +31,7 @@ class Host:
             self.was_reached = True
             target, timeout = self.target, self.playbook.timeouts.command
             self.doing("connecting")
-            self._connection = self._dialler.connect(
+            self._connection = self._connector.connect(
                 target.address or target.name,
                 target.ssh_config,
                 self.log,

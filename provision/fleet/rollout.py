@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from provision.config.ranges import fold
-from provision.config.targets import Proven
+from provision.config.targets import CanaryVersions
 from provision.errors import NotAttempted
 
 _GRACE = 5  # Seconds for which a host that is slow to answer keeps its place in the order.
 
 
 @dataclass(frozen=True)
-class Pace:
+class RolloutPolicy:
     batch: int
     max_failures: int = 0
     canary: bool = True
@@ -39,25 +39,25 @@ class Ticket:
 class Turn:
     is_canary: bool
     has_waited: bool
-    proven: Proven | None = None  # What the canary of this kind got.
+    proven: CanaryVersions | None = None  # What the canary of this kind got.
 
 
 class Rollout:
     """A sliding window, so that one slow host holds up no batch."""
 
-    def __init__(self, names: Sequence[str], pace: Pace) -> None:
+    def __init__(self, names: Sequence[str], policy: RolloutPolicy) -> None:
         self._place = {name: place for place, name in enumerate(names)}
-        self._pace = pace
+        self._policy = policy
         self._undecided = set(names)
         self._waiting: list[Ticket] = []
         self._working: dict[Ticket, Turn] = {}
         self._canaries: list[Ticket] = []  # Those that are proven.
-        self._proven: dict[str, Proven] = {}
+        self._proven: dict[str, CanaryVersions] = {}
         self._failed: list[str] = []
         self._halt: NotAttempted | None = None
         self._changed = threading.Condition()
 
-    def pass_over(self, name: str) -> None:
+    def skip(self, name: str) -> None:
         """It needs no turn, or cannot take one."""
         with self._changed:
             self._undecided.discard(name)
@@ -79,7 +79,7 @@ class Rollout:
             self._working[ticket] = Turn(is_canary, has_waited, self._proven.get(ticket.kind))
             return self._working[ticket]
 
-    def leave(self, ticket: Ticket, outcome: Outcome, proven: Proven | None = None) -> None:
+    def leave(self, ticket: Ticket, outcome: Outcome, proven: CanaryVersions | None = None) -> None:
         with self._changed:
             is_canary = self._working.pop(ticket).is_canary
             self._failed += [ticket.name] * (outcome is Outcome.FAILED)
@@ -96,9 +96,9 @@ class Rollout:
         if is_canary and outcome is Outcome.HALF_WAY:
             fix = "let it finish, and run the same command again"
             return NotAttempted(f"the canary, {name}, is only half way", fix=fix)
-        if len(self._failed) > self._pace.max_failures:
+        if len(self._failed) > self._policy.max_failures:
             return NotAttempted(
-                f"{fold(self._failed)} failed, and --max-failures is {self._pace.max_failures}",
+                f"{fold(self._failed)} failed, and --max-failures is {self._policy.max_failures}",
                 fix="mend the cause, and run the same command again",
             )
         return None
@@ -111,10 +111,10 @@ class Rollout:
 
     def _may_start(self, ticket: Ticket) -> bool:
         working = self._working
-        if len(working) >= self._pace.batch or any(t.machine == ticket.machine for t in working):
+        if len(working) >= self._policy.batch or any(t.machine == ticket.machine for t in working):
             return False
         return not (self._needs_canary(ticket) and any(t.is_canary for t in working.values()))
 
     def _needs_canary(self, ticket: Ticket) -> bool:
         alike = (canary for canary in self._canaries if canary.kind == ticket.kind)
-        return self._pace.canary and not any(ticket.steps <= canary.steps for canary in alike)
+        return self._policy.canary and not any(ticket.steps <= canary.steps for canary in alike)

@@ -7,13 +7,13 @@ from contextlib import suppress
 from provision.catalog.architectures import architectures
 from provision.catalog.images import CLONE3_DOCKER
 from provision.facts import Facts
+from provision.facts.collector import UnknownFact
 from provision.facts.images import Image
-from provision.facts.subject import UnknownFact
 
-SUBJECTS = ("system", "hardware", "driver", "docker", "banner")
+COLLECTORS = ("system", "hardware", "driver", "docker", "banner")
 
 
-def misfits(image: Image, facts: Facts) -> list[str]:
+def incompatibilities(image: Image, facts: Facts) -> list[str]:
     found: list[str] = []
     rules: tuple[Callable[[Image, Facts], Iterator[str]], ...] = (_cpu, _docker, _gpus, _driver)
     for rule in rules:

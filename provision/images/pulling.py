@@ -37,10 +37,10 @@ wait $pull || {{ status=$?; wait $! && exit $status; }}"""
 
 
 class NotPulled(Failed):
-    def __init__(self, image: str, complaint: str, cause: str | None = None) -> None:
-        message = f"could not pull {image}: {complaint}"
-        super().__init__(message, cause=cause or cause_of(complaint))
-        self.complaint = complaint
+    def __init__(self, image: str, error_tail: str, cause: str | None = None) -> None:
+        message = f"could not pull {image}: {error_tail}"
+        super().__init__(message, cause=cause or cause_of(error_tail))
+        self.error_tail = error_tail
 
 
 def pull(
@@ -76,15 +76,15 @@ class _Pull:
         for pause in (*self.pauses, None):
             result = self._showing_layers(script)
             if result.status == _NO_ROOM:
-                complaint = f"it would leave less than {_KEPT_FREE_GB} GB free on Docker's disk"
-                raise NotPulled(self.image, complaint, cause="docker-disk-full")
+                error_tail = f"it would leave less than {_KEPT_FREE_GB} GB free on Docker's disk"
+                raise NotPulled(self.image, error_tail, cause="docker-disk-full")
             if result.ok:
                 return "Image is up to date" not in result.stdout
-            if pause is None or not _MAY_PASS.search(result.complaint):
+            if pause is None or not _MAY_PASS.search(result.error_tail):
                 break
-            self.progress(f"trying again in {pause} s: {result.complaint.splitlines()[-1]}")
+            self.progress(f"trying again in {pause} s: {result.error_tail.splitlines()[-1]}")
             time.sleep(pause)
-        raise NotPulled(self.image, result.complaint)
+        raise NotPulled(self.image, result.error_tail)
 
     def without_attestations(self, failure: NotPulled) -> bool:
         """Docker 29 asks for the signatures of an index's attestations, and NGC may refuse that."""
@@ -101,15 +101,15 @@ class _Pull:
             raise failure
         by_digest = re.sub(r"(:[^/@]+)?(@.*)?$", f"@{digest}", self.image, count=1)
         if "@" in self.image:  # No other image can be given that name.
-            complaint = (
-                f"{failure.complaint}\nits image for this host is {by_digest}; name that one"
+            error_tail = (
+                f"{failure.error_tail}\nits image for this host is {by_digest}; name that one"
             )
-            raise NotPulled(self.image, complaint, failure.cause)
+            raise NotPulled(self.image, error_tail, failure.cause)
         self.progress(f"pulling {self.image} as {by_digest}")
         has_changed = self.run(by_digest)
         tag = self.runner.run(f"{DOCKER} tag {shlex.join([by_digest, self.image])}", user=self.user)
         if not tag.ok:
-            raise NotPulled(self.image, tag.complaint)
+            raise NotPulled(self.image, tag.error_tail)
         return has_changed
 
     def _showing_layers(self, script: str) -> Result:

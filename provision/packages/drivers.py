@@ -10,10 +10,10 @@ from provision.packages.apt.repositories import Trial
 from provision.packages.apt.sandbox import Sandbox, Unsatisfiable
 from provision.plan import planner
 from provision.plan.plan import Plan
+from provision.steps.available import AvailablePackages
+from provision.steps.desired_state import DesiredState
 from provision.steps.driver import secure_boot, sources
 from provision.steps.driver.candidate import Candidate
-from provision.steps.offers import Offers
-from provision.steps.wishes import Wishes
 
 _MOST_TRIES_PER_SOURCE = 24  # Each takes apt about a second.
 
@@ -23,20 +23,20 @@ class NoDriver(Refused):
 
 
 class DriverSearch:
-    def __init__(self, apt: Sandbox, trial: Trial, facts: Facts, wishes: Wishes) -> None:
-        self._apt, self._trial, self._facts, self._wishes = apt, trial, facts, wishes
-        self._demand = wishes.demand(facts)
+    def __init__(self, apt: Sandbox, trial: Trial, facts: Facts, desired: DesiredState) -> None:
+        self._apt, self._trial, self._facts, self._desired = apt, trial, facts, desired
+        self._requirements = desired.requirements(facts)
         self._branches: set[int] = set()
-        self.offers = Offers()
+        self.available = AvailablePackages()
         self.is_held = False  # To an older driver than it would have chosen.
 
-    def read_offers(self) -> None:
-        self.offers = self._apt.offers(sources.offer_pattern(self._facts))
+    def read_available(self) -> None:
+        self.available = self._apt.available(sources.name_pattern(self._facts))
 
     def choose(self, others: Sequence[Repository]) -> Candidate:
         """`others` are the repositories that the rest of the plan needs."""
         failures: list[ProvisionError] = []
-        groups = sources.in_order(self._facts, self._wishes.playbook)
+        groups = sources.in_order(self._facts, self._desired.playbook)
         every = [repository for group in groups for repository in group]
         for group in groups:
             self._trial.use([*group, *others], optional=group if len(every) > 1 else ())
@@ -53,13 +53,15 @@ class DriverSearch:
         raise failures[0] if failures else self._nothing_fits(every)
 
     def _ranked(self, group: Sequence[Repository]) -> list[Candidate]:
-        self.read_offers()
-        found = sources.on_offer(self._facts, self._wishes.playbook, group, self.offers)
+        self.read_available()
+        found = sources.available_candidates(
+            self._facts, self._desired.playbook, group, self.available
+        )
         self._branches |= {each.module.branch for each in found}
-        failed = self._wishes.failed_builds
+        failed = self._desired.failed_builds
         found = [each for each in found if each.precompiled or each.module.version not in failed]
-        ranked = list(sources.ranked(self._facts, self._demand, found, self.offers))
-        like = self._wishes.like
+        ranked = list(sources.ranked(self._facts, self._requirements, found, self.available))
+        like = self._desired.like
         if not (like and like.driver):
             return ranked
         self.is_held |= bool(ranked) and ranked[0].module.version != like.driver
@@ -68,12 +70,15 @@ class DriverSearch:
     def _try(self, candidate: Candidate, others: Sequence[Repository]) -> None:
         """With only its own repository, since the host gets no other."""
         self._trial.use([*filter(None, [candidate.repository]), *others])
-        alone = planner.with_driver(Plan(), self._facts, self._wishes, candidate, self.offers)
+        alone = planner.with_driver(Plan(), self._facts, self._desired, candidate, self.available)
         self._apt.simulate(alone.apt_request)
 
     def _nothing_fits(self, searched: Sequence[Repository]) -> NoDriver:
-        demand, like = self._demand, self._wishes.like
-        needs = [demand.needs, demand.request and f"the playbook asks for {demand.request}"]
+        requirements, like = self._requirements, self._desired.like
+        needs = [
+            requirements.needs,
+            requirements.request and f"the playbook asks for {requirements.request}",
+        ]
         if self._facts.hardware.has_nvswitch:
             needs.append("NVSwitches need a matching Fabric Manager")
         if like and like.driver:

@@ -11,74 +11,74 @@ from provision.packages import images
 from provision.packages.apt.repositories import Trial
 from provision.packages.apt.sandbox import Sandbox, Unsatisfiable, sandbox, simulate
 from provision.packages.drivers import DriverSearch, NoDriver
-from provision.plan import deferral, likeness, planner, space
+from provision.plan import blockers, canary_versions, planner, space
 from provision.plan.plan import Plan
 from provision.steps import docker, kernel
+from provision.steps.available import AvailablePackages, any_of
 from provision.steps.changes import Install, Note, Reboot, UpgradeSystem, WriteSource
-from provision.steps.driver import adoption, fabric
+from provision.steps.desired_state import DesiredState
+from provision.steps.driver import existing, fabric
 from provision.steps.driver.candidate import Candidate
-from provision.steps.offers import Offers, any_of
-from provision.steps.wishes import Wishes
 from provision.transport.connection import Connection
 
 
 def make_plan(
     connection: Connection,
     facts: Facts,
-    wishes: Wishes,
+    desired: DesiredState,
     held: Set[str],
     progress: Callable[[str], None],
 ) -> Plan:
     """`held` names the steps that must wait for running work."""
-    playbook = wishes.playbook
+    playbook = desired.playbook
     with_docker = playbook.docker.package != "none"
     if with_docker and (playbook.docker.storage or not facts.docker.running):
         facts |= gather(connection, playbook, ["disks", "neighbours", "network", "traffic"])
     if facts.hardware.has_managed_switches:
         facts |= gather(connection, playbook, ["kernel_modules"])
-    plan = deferral.without(planner.without_driver(facts, wishes), held, facts)
-    kept = None if "driver" in held else adoption.kept(facts, wishes.demand(facts))
+    plan = blockers.without(planner.without_driver(facts, desired), held, facts)
+    kept = None if "driver" in held else existing.kept(facts, desired.requirements(facts))
     if "driver" in held and not plan.apt_request:
         return plan
-    if kept and not plan.apt_request and not _needs_packages(facts, wishes, kept):
-        whole = planner.with_driver(plan, facts, wishes, kept, Offers())
-        return deferral.without(whole, held, facts)
+    if kept and not plan.apt_request and not _needs_packages(facts, desired, kept):
+        whole = planner.with_driver(plan, facts, desired, kept, AvailablePackages())
+        return blockers.without(whole, held, facts)
 
-    if "disks" not in facts.by_subject:
+    if "disks" not in facts.records:
         facts |= gather(connection, playbook, ["disks"])
     space.require(facts, space.FOR_PLANNING)
     progress("asking apt for exact versions")
     with sandbox(connection, playbook.timeouts.packages) as apt:
         apt.use_network(plan.only(WriteSource))
-        plan = _Resolver(apt, facts, wishes).resolve(plan, kept, "driver" not in held)
+        plan = _Resolver(apt, facts, desired).resolve(plan, kept, "driver" not in held)
         if plan.transaction:
             sizes = apt.sizes(plan.transaction)
             plan = planner.extended(plan, system=space.check(facts, playbook, plan, sizes))
-    return deferral.without(plan, held, facts)
+    return blockers.without(plan, held, facts)
 
 
-def exact(connection: Connection, plan: Plan) -> Plan:
+def pin_versions(connection: Connection, plan: Plan) -> Plan:
     """For a plan that needs no repository."""
     if not plan.apt_request:
         return plan
     return planner.with_transaction(plan, simulate(connection, plan.apt_request))
 
 
-def _needs_packages(facts: Facts, wishes: Wishes, kept: Module) -> bool:
+def _needs_packages(facts: Facts, desired: DesiredState, kept: Module) -> bool:
     return bool(
         fabric.is_missing(facts, kept)
         or kernel.half_installed(facts)
-        or planner.with_driver(Plan(), facts, wishes, kept, Offers()).apt_request
+        or planner.with_driver(Plan(), facts, desired, kept, AvailablePackages()).apt_request
     )
 
 
 class _Resolver:
     """Goes on past a problem, so that all that a mirror lacks is listed at once."""
 
-    def __init__(self, apt: Sandbox, facts: Facts, wishes: Wishes) -> None:
-        self._apt, self._facts, self._wishes = apt, facts, wishes
-        self._trial = Trial(apt, facts, wishes.playbook)
-        self._search = DriverSearch(apt, self._trial, facts, wishes)
+    def __init__(self, apt: Sandbox, facts: Facts, desired: DesiredState) -> None:
+        self._apt, self._facts, self._desired = apt, facts, desired
+        self._trial = Trial(apt, facts, desired.playbook)
+        self._search = DriverSearch(apt, self._trial, facts, desired)
 
     def resolve(self, rest: Plan, kept: Module | None, with_driver: bool) -> Plan:
         problems: list[ProvisionError] = []
@@ -88,14 +88,14 @@ class _Resolver:
                 driver = self._driver(rest, kept)
                 plan = self._with_driver(rest, driver)
                 module = driver.module if isinstance(driver, Candidate) else driver
-                notes = images.missing(self._apt, self._facts, self._wishes.playbook, module)
+                notes = images.missing(self._apt, self._facts, self._desired.playbook, module)
             else:
                 self._trial.use(planner.repositories(rest))
         except (Unsatisfiable, NoDriver) as problem:
             problems.append(problem)
         try:
             plan = self._exact(plan)
-            if kept and (moved := adoption.moved_by(kept, plan.transaction)):
+            if kept and (moved := existing.moved_by(kept, plan.transaction)):
                 plan = self._with_moved_driver(rest, plan, moved)
         except Failed as problem:
             problems.append(problem)
@@ -109,19 +109,19 @@ class _Resolver:
         if not kept:
             return self._search.choose(planner.repositories(rest))
         self._trial.use(planner.repositories(rest))
-        if _needs_packages(self._facts, self._wishes, kept):
-            self._search.read_offers()
+        if _needs_packages(self._facts, self._desired, kept):
+            self._search.read_available()
         return kept
 
     def _with_driver(self, rest: Plan, driver: Candidate | Module) -> Plan:
-        return planner.with_driver(rest, self._facts, self._wishes, driver, self._search.offers)
+        return planner.with_driver(rest, self._facts, self._desired, driver, self._search.available)
 
     def _with_moved_driver(self, rest: Plan, plan: Plan, moved: Module) -> Plan:
         """The driver was to stay, but apt replaces it, so plan for the one that will be there."""
         if plan.only(UpgradeSystem):
             reboot = Reboot(why=f"the upgrade brings driver {moved.version}")
             return planner.extended(plan, system=[reboot] if self._facts.driver.loaded else [])
-        if not self._wishes.demand(self._facts).is_met_by(moved):
+        if not self._desired.requirements(self._facts).is_met_by(moved):
             raise Refused(
                 f"apt has the packages that this host's driver lacks only for {moved.version},"
                 " which the playbook does not allow",
@@ -130,7 +130,7 @@ class _Resolver:
         return self._exact(self._with_driver(rest, moved))
 
     def _exact(self, plan: Plan) -> Plan:
-        like = self._wishes.like
+        like = self._desired.like
         if plan.only(UpgradeSystem):
             got, upgrades = like.versions if like else {}, self._apt.simulate(["dist-upgrade"])
             due = [each for each in upgrades if not each.old or got.get(each.name) != each.old]
@@ -145,7 +145,7 @@ class _Resolver:
     def _with_dockers_client(self, plan: Plan) -> Plan:
         """From Debian 13, docker.io only recommends it."""
         client = docker.ITS_CLIENT
-        if docker.DOCKER_IO in plan.apt_request and client in self._apt.offers(f"^{client}$"):
+        if docker.DOCKER_IO in plan.apt_request and client in self._apt.available(f"^{client}$"):
             return planner.extended(plan, docker=[Install((client,), why="the docker command")])
         return plan
 
@@ -153,17 +153,19 @@ class _Resolver:
         """Signed modules depend on a kernel's image, and on no other part of it."""
         step = "system" if plan.only(UpgradeSystem) else "driver"
         for new in kernel.arriving(transaction):
-            offers = self._apt.offers(f"^{any_of(kernel.offer_names(self._facts, [new]))}$")
-            rest = kernel.complete_new(self._facts, new, transaction, offers)
+            available = self._apt.available(f"^{any_of(kernel.package_names(self._facts, [new]))}$")
+            rest = kernel.complete_new(self._facts, new, transaction, available)
             plan = planner.extended(plan, **{step: rest})
         return plan
 
     def _like_the_canary(self, plan: Plan) -> tuple[Plan, list[PackageChange]]:
-        like, transaction = self._wishes.like, self._apt.simulate(plan.apt_request)
+        like, transaction = self._desired.like, self._apt.simulate(plan.apt_request)
         pinned: set[str] = set()
         # An older version may bring dependencies of its own.
-        while like and (strays := sorted({*likeness.strays(transaction, like)} - pinned)):
-            plan, pinned = likeness.held(plan, strays, like), pinned | {*strays}
+        while like and (
+            mismatches := sorted({*canary_versions.mismatches(transaction, like)} - pinned)
+        ):
+            plan, pinned = canary_versions.held(plan, mismatches, like), pinned | {*mismatches}
             try:
                 transaction = self._apt.simulate(plan.apt_request)
             except Unsatisfiable as failure:

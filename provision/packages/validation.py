@@ -1,9 +1,9 @@
 """Ask dockerd whether it would start, before a plan stops it."""
 
 from provision.facts import Facts
+from provision.facts.config_errors import VALIDATE
 from provision.facts.files import DAEMON_JSON, encoded
 from provision.facts.services import DOCKER
-from provision.facts.upkeep import VALIDATE
 from provision.plan.plan import Plan
 from provision.steps import daemon_json_rules
 from provision.steps.changes import Disturbs, Reboot, Remove, Service, WriteFile

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from provision.config.missed import Missed
 from provision.config.playbook import Playbook
-from provision.plan.history import History, Run
+from provision.plan.history import History, JournalRun
 from provision.plan.plan import Plan
 from provision.redaction import redact
 from provision.steps.changes import JoinGroup, Phase, WriteFile
@@ -38,12 +38,12 @@ def wanted(playbook: Playbook) -> str:
     return hashlib.sha256(redact(repr(sections)).encode(errors="replace")).hexdigest()[:16]
 
 
-def carries_on(unfinished: Run, plan: Plan, wanted: str, boot_id: str, today: date) -> bool:
+def carries_on(unfinished: JournalRun, plan: Plan, wanted: str, boot_id: str, today: date) -> bool:
     """Whether this setup is the rest of that one, so that `rollback` takes both back as one."""
     lasting = (
         c.phase is Phase.PACKAGES or isinstance(c, WriteFile | JoinGroup) for c in plan.changes
     )
-    if plan.is_only_a_beginning or not any(lasting):
+    if plan.needs_dpkg_repair or not any(lasting):
         return True
     last = unfinished.entries[-1]
     if not unfinished.wanted:
@@ -64,7 +64,7 @@ def last_on(history: History, missed: Missed | None) -> Attempt | None:
     return Attempt(run.id, _playbook([r for r in undone_later if r.task == "setup"]), run.wanted)
 
 
-def _playbook(standing: list[Run]) -> str | None:
+def _playbook(standing: list[JournalRun]) -> str | None:
     return next((run.wanted for run in reversed(standing) if run.effects.can_be_seen), None)
 
 

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 
-from provision.catalog import bystanders
+from provision.catalog import ignored_processes
 from provision.errors import Busy
 from provision.facts import Facts
+from provision.facts.collector import UnknownFact
 from provision.facts.containers import Container
 from provision.facts.neighbours import Task
-from provision.facts.subject import UnknownFact
 from provision.steps.changes import Change, Disturbs
 from provision.wording import listed
 
-SUBJECTS = ("processes", "containers", "neighbours", "sessions")
+COLLECTORS = ("processes", "containers", "neighbours", "sessions")
 _FIX = "wait for that work to end, or add --interrupt-jobs"
 _MOST_NAMED = 20
 
 
-def objection(facts: Facts, change: Change) -> Busy | None:
+def find_blocker(facts: Facts, change: Change) -> Busy | None:
     try:
         if hit := list(dict.fromkeys(_victims(facts, change.disturbs))):
             return Busy(f'"{change.summary}" would hurt {listed(hit, _MOST_NAMED)}', fix=_FIX)
@@ -62,7 +62,9 @@ def _the_rest(facts: Facts) -> Iterator[str]:
     yield from _slurm_jobs(facts)
     yield from (f"the session of {user}" for user in facts.sessions)
     services = neighbours.user_services
-    yield from (str(each) for each in services if not bystanders.is_unit(each.unit, each.owner))
+    yield from (
+        str(each) for each in services if not ignored_processes.is_unit(each.unit, each.owner)
+    )
 
 
 def _gpu_jobs(facts: Facts) -> Iterator[str]:
@@ -71,7 +73,7 @@ def _gpu_jobs(facts: Facts) -> Iterator[str]:
     for process in facts.processes.on_gpus:
         if container := containers.get(process.container):
             yield from map(str, _work([container]))
-        elif not bystanders.is_program(process.name, process.owner):
+        elif not ignored_processes.is_program(process.name, process.owner):
             yield str(process)
     if facts.driver.loaded:  # A job may be between two uses of its GPUs.
         yield from _slurm_jobs(facts)
@@ -93,4 +95,4 @@ def exposed_to_reload(facts: Facts) -> list[str]:
 
 
 def _work(containers: Iterable[Container]) -> Iterator[Container]:
-    return (each for each in containers if not bystanders.is_image(each.image))
+    return (each for each in containers if not ignored_processes.is_image(each.image))

@@ -58,7 +58,7 @@ class Effects:
 
 
 @dataclass(frozen=True)
-class Run:
+class JournalRun:
     id: str
     task: Task
     entries: tuple[Entry, ...]
@@ -77,19 +77,19 @@ class Run:
         return Effects.of(self.entries)
 
 
-def effects_of(runs: Iterable[Run]) -> Effects:
+def effects_of(runs: Iterable[JournalRun]) -> Effects:
     return Effects(tuple(entry for run in runs for entry in run.effects.entries))
 
 
 class History:
     def __init__(self, journal: Journal) -> None:
         grouped = (tuple(own) for _, own in groupby(journal.entries, lambda entry: entry.run))
-        self.runs = [Run(own[0].run, own[0].task, own) for own in grouped]
-        self.standing: list[Run] = []  # The setups that have not been taken back.
-        self.taken_back_by: dict[str, Run] = {}
-        self.being_taken_back: list[Run] = []  # By a last run that was cut short.
+        self.runs = [JournalRun(own[0].run, own[0].task, own) for own in grouped]
+        self.standing: list[JournalRun] = []  # The setups that have not been taken back.
+        self.taken_back_by: dict[str, JournalRun] = {}
+        self.being_taken_back: list[JournalRun] = []  # By a last run that was cut short.
         self._logins: list[Entry] = []
-        last_visible: list[Run] = []
+        last_visible: list[JournalRun] = []
         for run in self.runs:
             ids = {each for entry in run.entries for each in entry.takes_back}
             if run.task == "setup":
@@ -109,7 +109,7 @@ class History:
                 last_visible = last_visible if run.task == "setup" else []
 
     @property
-    def last_setup(self) -> Run | None:
+    def last_setup(self) -> JournalRun | None:
         return next((run for run in reversed(self.runs) if run.task == "setup"), None)
 
     @property
@@ -123,7 +123,7 @@ class History:
         reachable = self.standing[upgrades[-2] + 1 :] if len(upgrades) > 1 else self.standing
         return [package for run in reachable for package in run.effects.packages if package.old]
 
-    def open_run(self, task: Task) -> Run | None:
+    def open_run(self, task: Task) -> JournalRun | None:
         """The last run, if it was cut short or waits for a reboot."""
         return next((run for run in self.runs[-1:] if run.is_open and run.task == task), None)
 

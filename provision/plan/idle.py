@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from provision.catalog import bystanders
+from provision.catalog import ignored_processes
 from provision.facts import Facts
 from provision.facts.health import GpuHealth
 from provision.facts.load import IDLE_MIB
 from provision.facts.nvidia_smi import NEEDS_RESET
 from provision.wording import listed
 
-SUBJECTS = ("health", "occupancy", "containers", "reservations")
+COLLECTORS = ("health", "occupancy", "containers", "reservations")
 USERS_UNKNOWN = "the driver does not list its processes, so only root can see whether it is in use"
 _MOST_NAMED = 3
 
@@ -19,13 +19,13 @@ _MOST_NAMED = 3
 class Slot:
     gpu: GpuHealth
     device: str  # The UUID of the GPU, or of its first MIG slice.
-    obstacle: str = ""
+    reason_to_skip: str = ""
 
 
 def slots(facts: Facts) -> Iterator[Slot]:
     for gpu in facts.health:
         device = next(iter(facts.occupancy.slices.get(gpu.uuid, ())), gpu.uuid)
-        yield Slot(gpu, device, obstacle(gpu, facts, facts.reservations.get(device)))
+        yield Slot(gpu, device, reason_to_skip(gpu, facts, facts.reservations.get(device)))
 
 
 def fault(gpu: GpuHealth) -> str:
@@ -33,13 +33,13 @@ def fault(gpu: GpuHealth) -> str:
     return gpu.error or f"{NEEDS_RESET} (the driver asks for: {gpu.recovery})" * bool(gpu.recovery)
 
 
-def obstacle(gpu: GpuHealth, facts: Facts, holder: str | None) -> str:
+def reason_to_skip(gpu: GpuHealth, facts: Facts, holder: str | None) -> str:
     if fault(gpu):
         return fault(gpu)
     if holder:
         return f"held by the job {holder}"
     processes = facts.occupancy.on(gpu.uuid, gpu.minor)
-    work = (each for each in processes if not bystanders.is_program(each.name, each.owner))
+    work = (each for each in processes if not ignored_processes.is_program(each.name, each.owner))
     if names := [str(facts.container_of(process) or process) for process in work]:
         return f"in use by {listed(names, _MOST_NAMED)}"
     if gpu.compute_mode == "Prohibited":

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from provision.facts.packages import PackageChange
-from provision.steps import holds
+from provision.steps import package_families
 from provision.steps.changes import (
     Change,
     Disturbs,
@@ -52,28 +52,28 @@ class Plan:
         return replaces_driver(self.transaction)
 
     @property
-    def is_only_a_beginning(self) -> bool:
+    def needs_dpkg_repair(self) -> bool:
         """The rest can be planned only once this has been done."""
         return bool(self.only(FinishDpkg))
 
 
 def replaces_driver(transaction: Iterable[PackageChange]) -> bool:
-    return any(each.old and holds.is_driver(each.name) for each in transaction)
+    return any(each.old and package_families.is_driver(each.name) for each in transaction)
 
 
 def disturbance(transaction: Iterable[PackageChange]) -> Disturbs:
     disturbs = Disturbs.RELOAD  # Any package's scripts or triggers may.
     for package in transaction:
         # Even a new package restarts a containerd that someone installed by hand.
-        if re.fullmatch(holds.CONTAINERD, package.name) or (
+        if re.fullmatch(package_families.CONTAINERD, package.name) or (
             package.name == "runc" and not package.new
         ):
             disturbs |= Disturbs.CONTAINERD
         if not package.old:
             continue
         loses_toolkit = not package.new and package.name == "nvidia-container-toolkit"
-        if holds.is_driver(package.name) or loses_toolkit:
+        if package_families.is_driver(package.name) or loses_toolkit:
             disturbs |= Disturbs.GPU_JOBS
-        if re.fullmatch(holds.ENGINE, package.name):
+        if re.fullmatch(package_families.ENGINE, package.name):
             disturbs |= Disturbs.CONTAINERS
     return disturbs

@@ -13,27 +13,27 @@ from provision.facts.driver import Module
 from provision.facts.packages import PackageChange, upstream_version
 from provision.plan.plan import Plan
 from provision.steps import (
-    addresses,
     bridges,
     cdi,
     docker,
-    holds,
+    docker_networks,
+    docker_storage,
     images,
     jobs,
     network,
     ngc,
-    placement,
+    package_families,
     runtime,
     support,
     system,
     toolkit,
     updates,
 )
+from provision.steps.available import AvailablePackages
 from provision.steps.changes import Change, Install, Note, Reboot, Remove, UpgradeSystem
+from provision.steps.desired_state import DesiredState
 from provision.steps.driver import step as driver
 from provision.steps.driver.candidate import Candidate
-from provision.steps.offers import Offers
-from provision.steps.wishes import Wishes
 
 _ORDER: tuple[str, ...] = (
     "network",
@@ -50,10 +50,10 @@ _ORDER: tuple[str, ...] = (
 _ORDER += ("rollback", "uninstall", "recovery")
 
 
-def without_driver(facts: Facts, wishes: Wishes) -> Plan:
+def without_driver(facts: Facts, desired: DesiredState) -> Plan:
     """The part that can be decided before apt has said which drivers it offers."""
-    playbook = wishes.playbook
-    plan = extended(Plan(), system=[*support.plan(facts, wishes), *system.plan(facts, playbook)])
+    playbook = desired.playbook
+    plan = extended(Plan(), system=[*support.plan(facts, desired), *system.plan(facts, playbook)])
     plan = extended(
         plan,
         updates=updates.plan(facts, playbook, installing=False),
@@ -61,28 +61,32 @@ def without_driver(facts: Facts, wishes: Wishes) -> Plan:
         jobs=jobs.plan(facts, playbook),
     )
     if playbook.docker.package == "none":
-        return extended(plan, network=network.plan(facts, wishes))
+        return extended(plan, network=network.plan(facts, desired))
     return extended(
         plan,
         docker=[
             *bridges.plan(facts),
             *docker.plan(facts, playbook),
-            *placement.plan(facts, playbook),
-            *addresses.plan(facts, playbook),
+            *docker_storage.plan(facts, playbook),
+            *docker_networks.plan(facts, playbook),
         ],
         toolkit=runtime.plan(facts, playbook),
-        network=network.plan(facts, wishes),
-        ngc=ngc.plan(facts, playbook, wishes.ngc_key),
+        network=network.plan(facts, desired),
+        ngc=ngc.plan(facts, playbook, desired.ngc_key),
         images=images.plan(facts, playbook),
     )
 
 
 def with_driver(
-    plan: Plan, facts: Facts, wishes: Wishes, choice: Candidate | Module, offers: Offers
+    plan: Plan,
+    facts: Facts,
+    desired: DesiredState,
+    choice: Candidate | Module,
+    available: AvailablePackages,
 ) -> Plan:
-    plan = extended(plan, driver=driver.plan(facts, wishes.demand(facts), choice, offers))
+    plan = extended(plan, driver=driver.plan(facts, desired.requirements(facts), choice, available))
     if isinstance(choice, Candidate):
-        plan = extended(plan, updates=updates.plan(facts, wishes.playbook, installing=True))
+        plan = extended(plan, updates=updates.plan(facts, desired.playbook, installing=True))
     return extended(plan, toolkit=cdi.plan(facts, before_reboot=bool(plan.only(Reboot))))
 
 
@@ -115,7 +119,10 @@ def _require_meant(plan: Plan, removed: Sequence[str]) -> None:
     steps = {change.step for change in (*plan.only(Install), *plan.only(Remove))}
     replaceable = [
         pattern
-        for step, pattern in (("driver", holds.DRIVER), ("toolkit", holds.TOOLKIT))
+        for step, pattern in (
+            ("driver", package_families.DRIVER),
+            ("toolkit", package_families.TOOLKIT),
+        )
         if step in steps
     ]
     names = [

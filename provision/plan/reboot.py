@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from provision.errors import RebootNeeded
 from provision.facts import Facts
-from provision.facts.subject import UnknownFact
+from provision.facts.collector import UnknownFact
 from provision.plan.plan import Plan
 from provision.steps import kernel
-from provision.steps.driver import adoption
+from provision.steps.driver import existing
 
-SUBJECTS = ("boot", "system", "driver", "packages", "kernel_modules")
+COLLECTORS = ("boot", "system", "driver", "packages", "kernel_modules")
 
 
-def objection(facts: Facts, coming: Plan | None = None) -> RebootNeeded | None:
+def find_blocker(facts: Facts, coming: Plan | None = None) -> RebootNeeded | None:
     """Before a plan that brings a driver, what that plan may change is judged later."""
     try:
         doubts = list(_doubts(facts))
@@ -61,5 +61,5 @@ def _kernel_doubts(facts: Facts) -> Iterator[str]:
 
 
 def _driver_doubts(facts: Facts) -> Iterator[str]:
-    if adoption.installed(facts) and facts.system.next_kernel not in facts.driver.on_disk:
+    if existing.installed(facts) and facts.system.next_kernel not in facts.driver.on_disk:
         yield f"kernel {facts.system.next_kernel}, which boots next, has no NVIDIA module"

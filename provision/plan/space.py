@@ -12,7 +12,7 @@ from provision.errors import Failed
 from provision.facts import Facts
 from provision.facts.packages import upstream_version
 from provision.plan.plan import Plan
-from provision.steps import placement
+from provision.steps import docker_storage
 from provision.steps.changes import Note
 
 MB = 1000**2
@@ -64,7 +64,7 @@ def check(facts: Facts, playbook: Playbook, plan: Plan, sizes: Sizes) -> Iterato
 
 def image_store(facts: Facts, playbook: Playbook, new_docker: str | None) -> str:
     """From Docker 29, a new installation keeps images in containerd's folder."""
-    docker, containerd = placement.stores(facts, playbook)
+    docker, containerd = docker_storage.stores(facts, playbook)
     if facts.docker.daemon:
         return containerd if facts.docker.daemon.uses_containerd_store else docker
     is_recent = Version(upstream_version(new_docker or "0")) >= _CONTAINERD_STORE_FROM

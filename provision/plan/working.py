@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from provision.catalog import bystanders
+from provision.catalog import ignored_processes
 from provision.facts import Facts
+from provision.facts.collector import UnknownFact
 from provision.facts.daemons import CONTAINERD
 from provision.facts.docker import DOCKER as DOCKER_COMMAND
 from provision.facts.reservations import JOB_LABEL
 from provision.facts.services import DOCKER
-from provision.facts.subject import UnknownFact
 from provision.facts.traffic import IP_FORWARD
 from provision.plan.plan import Plan
-from provision.steps import cdi, holds
+from provision.steps import cdi, package_families
 from provision.steps.changes import Change, Disturbs, Phase, Run, RunBeforeApt, Service
 
 
@@ -31,13 +31,13 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
-class Part:
+class WorkingPart:
     kind: Kind
     key: str
     loss: str = field(compare=False)  # What is said when it no longer works.
 
 
-_SUBJECTS = {
+_COLLECTORS = {
     Kind.DAEMON: ("daemons",),
     Kind.DOCKER: ("docker",),
     Kind.CONTAINER: ("containers", "daemons"),
@@ -55,16 +55,16 @@ _START_CONTAINERS = f"""for id; do
 done"""
 
 
-def subjects(kinds: Iterable[Kind]) -> list[str]:
-    return sorted({name for kind in kinds for name in _SUBJECTS[kind]})
+def collectors(kinds: Iterable[Kind]) -> list[str]:
+    return sorted({name for kind in kinds for name in _COLLECTORS[kind]})
 
 
-def parts(facts: Facts, kinds: Iterable[Kind] = Kind) -> list[Part]:
+def parts(facts: Facts, kinds: Iterable[Kind] = Kind) -> list[WorkingPart]:
     """What could not be read does not count as working."""
-    found: list[Part] = []
+    found: list[WorkingPart] = []
     for kind in kinds:
         with suppress(UnknownFact):
-            found += (Part(kind, key, loss) for key, loss in _FINDERS[kind](facts))
+            found += (WorkingPart(kind, key, loss) for key, loss in _FINDERS[kind](facts))
     return found
 
 
@@ -76,17 +76,20 @@ def may_stop(plan: Plan) -> set[Kind]:
     kinds = {Kind.GPU, Kind.CDI} if Disturbs.GPU_JOBS in disturbs else set()
     kinds |= {Kind.CONTAINER} if Disturbs.CONTAINERS in disturbs else set()
     kinds |= {Kind.TASK} if Disturbs.CONTAINERD in disturbs else set()
-    if any(re.fullmatch(holds.ENGINE, each.name) and not each.new for each in plan.transaction):
+    if any(
+        re.fullmatch(package_families.ENGINE, each.name) and not each.new
+        for each in plan.transaction
+    ):
         kinds |= {Kind.DOCKER, Kind.DAEMON}
     return kinds
 
 
-def gone(before: Facts, after: Facts, kinds: Set[Kind]) -> list[Part]:
+def gone(before: Facts, after: Facts, kinds: Set[Kind]) -> list[WorkingPart]:
     now = parts(after, kinds)
     return [part for part in parts(before, (k for k in Kind if k in kinds)) if part not in now]
 
 
-def is_harm(part: Part, before: Facts, after: Facts) -> bool:
+def is_regression(part: WorkingPart, before: Facts, after: Facts) -> bool:
     """Containers end, and others run apt, all the time. That is not our doing."""
     with suppress(UnknownFact):
         if part.kind is Kind.TRAFFIC and part.key:  # A bridge can go with its last guest.
@@ -108,11 +111,11 @@ def restarted(before: Facts, after: Facts) -> list[str]:
 
 def monitors(before: Facts) -> set[str]:
     with suppress(UnknownFact):
-        return {each.id for each in before.containers if bystanders.is_image(each.image)}
+        return {each.id for each in before.containers if ignored_processes.is_image(each.image)}
     return set()
 
 
-def restore(lost: Sequence[Part], before: Facts, now: Facts) -> Iterator[Change]:
+def restore(lost: Sequence[WorkingPart], before: Facts, now: Facts) -> Iterator[Change]:
     why, keys = "it worked before", {kind: [p.key for p in lost if p.kind is kind] for kind in Kind}
     commands: tuple[tuple[str, ...], ...]
     if keys[Kind.TRAFFIC] and before.traffic.accepts_by_default:
@@ -149,7 +152,7 @@ def _cdi(facts: Facts) -> Iterator[tuple[str, str]]:
 
 def _apt(facts: Facts) -> list[tuple[str, str]]:
     check = facts.apt_check
-    return [("", "apt is not consistent")] * (not check.complaint and not check.is_busy)
+    return [("", "apt is not consistent")] * (not check.error_tail and not check.is_busy)
 
 
 _FINDERS: dict[Kind, Callable[[Facts], Iterable[tuple[str, str]]]] = {

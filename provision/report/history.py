@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 
 from provision.facts.journal import Entry
 from provision.facts.packages import PackageChange
-from provision.plan.history import History, Run
-from provision.redaction import presentable
+from provision.plan.history import History, JournalRun
+from provision.redaction import sanitize
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def runs(history: History) -> list[RunReport]:
     return [_run(run, history.taken_back_by.get(run.id)) for run in history.runs]
 
 
-def _run(run: Run, undoer: Run | None) -> RunReport:
+def _run(run: JournalRun, undoer: JournalRun | None) -> RunReport:
     first, changes = run.entries[0], tuple(_changes(run.entries))
     undoer_id = undoer.id if undoer else None
     return RunReport(run.id, first.time, first.by, run.task, not run.is_open, undoer_id, changes)
@@ -56,7 +56,7 @@ def render(by_host: Mapping[str, Sequence[RunReport]]) -> str:
         for run in found:
             lines.append(f"  {run.id}  {run.task} by {run.by}{_remark(run)}")
             lines += (f"    {change.state:<6} {change.summary}" for change in run.changes)
-    return "".join(f"{presentable(line)}\n" for line in lines)
+    return "".join(f"{sanitize(line)}\n" for line in lines)
 
 
 def _remark(run: RunReport) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import groupby
 from pathlib import Path
 
-from provision.redaction import presentable
+from provision.redaction import sanitize
 from provision.report.model import HostReport, Report, depth
 
 FORMAT = 1
@@ -17,7 +17,7 @@ def render(report: Report) -> str:
     # Escaping comes after this, so that text from a host loses its control codes and its markup.
     environment = jinja2.Environment(
         autoescape=True,
-        finalize=lambda value: presentable(str(value)),
+        finalize=lambda value: sanitize(str(value)),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from provision.errors import ProvisionError
-from provision.redaction import presentable
+from provision.redaction import sanitize
 from provision.report.model import Check, Report, Status
 
 _ELEMENTS = {Status.FAIL: "failure", Status.UNKNOWN: "error", Status.SKIP: "skipped"}
@@ -34,7 +34,7 @@ def _suite(root: Element, name: str, checks: list[Check]) -> None:
     suite = SubElement(
         root,
         "testsuite",
-        name=presentable(name),
+        name=sanitize(name),
         tests=str(len(checks)),
         failures=str(tags.count("failure")),
         errors=str(tags.count("error")),
@@ -42,11 +42,9 @@ def _suite(root: Element, name: str, checks: list[Check]) -> None:
     )
     SubElement(SubElement(suite, "properties"), "property", name="format", value="1")
     for check in checks:
-        case = SubElement(
-            suite, "testcase", classname=presentable(name), name=presentable(check.id)
-        )
-        text = presentable(check.in_full)
+        case = SubElement(suite, "testcase", classname=sanitize(name), name=sanitize(check.id))
+        text = sanitize(check.in_full)
         if tag := _tag(check):
-            SubElement(case, tag, message=presentable(check.detail)).text = text
+            SubElement(case, tag, message=sanitize(check.detail)).text = text
         else:
             SubElement(case, "system-out").text = f"{check.status.value}: {text}"

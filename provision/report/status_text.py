@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from provision.config.ranges import fold
 from provision.facts.load import IDLE_MIB
-from provision.redaction import presentable
+from provision.redaction import sanitize
 from provision.report.status import Drift, GpuStatus, HostStatus
 
 
@@ -24,7 +24,7 @@ def render(statuses: Mapping[str, HostStatus], drifts: Mapping[str, list[Drift]]
         others = f"most of {group}" if group else "most"
         usual = f"{others} have {drift.usual}" if drift.usual else "no value is the usual one"
         lines.append(f"  {fold(names)}: {drift.what} {drift.has}; {usual}")
-    return "".join(presentable(line.replace("\n", " ")) + "\n" for line in lines)
+    return "".join(sanitize(line.replace("\n", " ")) + "\n" for line in lines)
 
 
 def _block(status: HostStatus, brief: bool) -> Iterator[str]:

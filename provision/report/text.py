@@ -12,7 +12,7 @@ from provision.config.ranges import fold
 from provision.errors import ProvisionError, State
 from provision.facts.packages import PackageChange
 from provision.plan.plan import Plan
-from provision.redaction import presentable
+from provision.redaction import sanitize
 from provision.report import folding
 from provision.report.model import Check, HostReport, Report, Status
 from provision.steps.changes import Change, WriteFile
@@ -125,7 +125,7 @@ class Writer:
             break_long_words=False,
             break_on_hyphens=False,
         )
-        return "\n".join(map(wrapper.fill, presentable(text).splitlines()))
+        return "\n".join(map(wrapper.fill, sanitize(text).splitlines()))
 
     def _line(self, *parts: tuple[str, str]) -> None:
-        self._console.print(Text.assemble(*((presentable(text), style) for text, style in parts)))
+        self._console.print(Text.assemble(*((sanitize(text), style) for text, style in parts)))

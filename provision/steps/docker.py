@@ -6,7 +6,7 @@ from provision.config.playbook import Playbook
 from provision.errors import Failed, Refused
 from provision.facts import Facts, files
 from provision.facts.services import DOCKER
-from provision.steps import daemon_json, holds, sources, units
+from provision.steps import daemon_json, package_families, sources, units
 from provision.steps.changes import Change, Disturbs, Install, JoinGroup, Note, Service
 from provision.wording import listed
 
@@ -71,7 +71,7 @@ def _install(facts: Facts, playbook: Playbook) -> Iterator[Change | Note]:
         names = tuple(each for each in _PACKAGES if each != _CONTAINERD_IO or each not in packages)
         repository = sources.repository("docker", facts, playbook)
         yield Install(names, repository, why=f"Docker CE, from {repository.title}")
-    if neighbours.containerd_is_running and not packages.matching(holds.CONTAINERD):
+    if neighbours.containerd_is_running and not packages.matching(package_families.CONTAINERD):
         restarts = "Docker's packages restart the containerd that runs here, which no package owns"
         yield Note(f"{restarts}; {_WITHOUT_DOCKER}")
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.packages import PackageChange
+from provision.steps.available import AvailablePackage, AvailablePackages
 from provision.steps.changes import Install
-from provision.steps.offers import Offer, Offers
 
 _RELEASE = r"\d+\.\d+[\w.+~-]*"
 _IMAGE = rf"linux-image-(?:unsigned-)?({_RELEASE}?)(?:-unsigned)?"
@@ -41,7 +41,7 @@ def is_touched_by(transaction: Iterable[PackageChange]) -> bool:
     return any(re.fullmatch(rf"{_IMAGE}|{_PARTS}-{_RELEASE}", each.name) for each in transaction)
 
 
-def offer_names(facts: Facts, kernels: Iterable[str]) -> list[str]:
+def package_names(facts: Facts, kernels: Iterable[str]) -> list[str]:
     """All that the functions below may look for in apt's offers."""
     parts = [name for kernel in kernels for name in _missing_parts(facts, kernel)]
     return [*parts, *_metas(facts), *(f"linux-image-{name}" for name in _followed(facts))]
@@ -54,34 +54,34 @@ def half_installed(facts: Facts) -> list[str]:
     return _missing_parts(facts, kernel) if is_packaged and kernel != facts.system.kernel else []
 
 
-def complete_next(facts: Facts, offers: Offers) -> Iterator[Install]:
-    if parts := tuple(name for name in half_installed(facts) if name in offers):
+def complete_next(facts: Facts, available: AvailablePackages) -> Iterator[Install]:
+    if parts := tuple(name for name in half_installed(facts) if name in available):
         yield Install(parts, why="the next kernel lacks these parts of the running one")
 
 
 def complete_new(
-    facts: Facts, kernel: str, transaction: Iterable[PackageChange], offers: Offers
+    facts: Facts, kernel: str, transaction: Iterable[PackageChange], available: AvailablePackages
 ) -> Iterator[Install]:
     """Through the meta-packages where possible, since apt never removes a part that we name."""
-    image = next((each for each, k in _images(facts, offers) if k == kernel), None)
+    image = next((each for each, k in _images(facts, available) if k == kernel), None)
     # At the kernel's own version: a later one would bring a kernel with no NVIDIA module.
-    metas = offers.beside(image, *_metas(facts)) if image and not is_fixed(facts) else []
+    metas = available.beside(image, *_metas(facts)) if image and not is_fixed(facts) else []
     coming = {each.name for each in transaction}
     brought = coming | {name for meta in metas for name in meta.depends}
     wanted = [meta.pinned for meta in metas if meta.name not in coming]
-    wanted += [p for p in _missing_parts(facts, kernel) if p in offers and p not in brought]
+    wanted += [p for p in _missing_parts(facts, kernel) if p in available and p not in brought]
     if wanted:
         yield Install(
             tuple(wanted), why=f"the rest of kernel {kernel}, which comes with the driver"
         )
 
 
-def from_archive(facts: Facts, offers: Offers) -> ArchiveKernel | None:
+def from_archive(facts: Facts, available: AvailablePackages) -> ArchiveKernel | None:
     """A kernel to take the place of the next one, whose headers have left the archive."""
     current = facts.system.next_kernel
     newer = [
         (image, kernel)
-        for image, kernel in _images(facts, offers)
+        for image, kernel in _images(facts, available)
         if _flavour(kernel) == _flavour(current) and _numbers(kernel) > _numbers(current)
     ]
     if not newer:
@@ -136,10 +136,10 @@ def _held(facts: Facts) -> list[str]:
     return [name for name in _metas(facts) if name in facts.packages.held]
 
 
-def _images(facts: Facts, offers: Offers) -> Iterator[tuple[Offer, str]]:
+def _images(facts: Facts, available: AvailablePackages) -> Iterator[tuple[AvailablePackage, str]]:
     """Each version of the host's image meta-packages, with the kernel that it brings."""
     for flavour in _followed(facts):
-        for offer in offers.versions_of(f"linux-image-{flavour}"):
+        for offer in available.versions_of(f"linux-image-{flavour}"):
             found = (re.fullmatch(_IMAGE, name) for name in offer.depends)
             yield from ((offer, each[1]) for each in found if each)
 

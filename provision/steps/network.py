@@ -7,21 +7,21 @@ from provision.facts import Facts, files
 from provision.facts.services import DOCKER
 from provision.steps import docker, units
 from provision.steps.changes import Change, RunBeforeApt, WriteFile, WriteKey, WriteSource
+from provision.steps.desired_state import DesiredState
 from provision.steps.sources import HEADER
-from provision.steps.wishes import Wishes
 
 
-def plan(facts: Facts, wishes: Wishes) -> Iterator[Change]:
-    network = wishes.playbook.network
+def plan(facts: Facts, desired: DesiredState) -> Iterator[Change]:
+    network = desired.playbook.network
     old = facts.files.get(files.SITE_CA)
-    is_new = bool(wishes.certificates) and wishes.certificates != old
+    is_new = bool(desired.certificates) and desired.certificates != old
     if is_new:
-        yield WriteKey(files.SITE_CA, wishes.certificates, old, why=f"trust {network.ca_file}")
+        yield WriteKey(files.SITE_CA, desired.certificates, old, why=f"trust {network.ca_file}")
     if is_new or facts.system.trust_is_stale:
         update, afresh = (("update-ca-certificates",),), (("update-ca-certificates", "--fresh"),)
         why = "add the site's CA"
         yield RunBeforeApt("update the trusted certificates", update, undo=afresh, why=why)
-    with_docker = wishes.playbook.docker.package != "none"
+    with_docker = desired.playbook.docker.package != "none"
     is_unread = is_new or files.SITE_CA in facts.docker.started_before
     if with_docker and facts.docker.running and is_unread:
         yield docker.restart("dockerd reads the trusted certificates once")

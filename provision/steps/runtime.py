@@ -8,7 +8,7 @@ from provision.facts import Facts
 from provision.facts.docker import TOOLKIT_FILES
 from provision.facts.files import DAEMON_JSON
 from provision.facts.services import DOCKER
-from provision.steps import addresses, cdi, daemon_json, docker, placement
+from provision.steps import cdi, daemon_json, docker, docker_networks, docker_storage
 from provision.steps.changes import Change, WriteBeforeApt, WriteFile
 from provision.steps.daemon_json import RUNTIME
 
@@ -32,7 +32,7 @@ def plan(facts: Facts, playbook: Playbook) -> Iterator[Change]:
     was_replaced = bool(daemon and daemon.has_cdi) and RUNTIME not in (old or "")
     with_cdi = (restarting or was_replaced) and cdi.is_supported(facts)  # Not worth a restart.
     if "--add-runtime" not in flags and not (as_default and "--default-runtime" in flags):
-        first = placement.settings(facts, playbook) | addresses.settings(facts, playbook)
+        first = docker_storage.settings(facts, playbook) | docker_networks.settings(facts, playbook)
         text = daemon_json.with_runtime(
             old, as_default, with_cdi and "--feature" not in flags, first
         )
@@ -58,7 +58,7 @@ def gpus_flag_uses_hook(facts: Facts) -> bool:
     daemon = facts.docker.daemon
     if not daemon or not cdi.toolkit_is_current(facts):
         return True
-    if daemon.default_runtime == RUNTIME and not facts.clues.runtime_is_legacy:
+    if daemon.default_runtime == RUNTIME and not facts.diagnostics.runtime_is_legacy:
         return False  # It takes the hook out, and lists the devices itself.
     has_seen_toolkit = TOOLKIT_FILES not in facts.docker.started_before
     uses_cdi = daemon.is_at_least(*_GPUS_THROUGH_CDI) and daemon.has_cdi and has_seen_toolkit

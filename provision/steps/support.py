@@ -6,7 +6,7 @@ from provision.catalog.platforms import platforms
 from provision.errors import Refused
 from provision.facts import Facts
 from provision.steps.changes import Note
-from provision.steps.wishes import Wishes
+from provision.steps.desired_state import DesiredState
 
 _ELSEWHERE = {
     "WSL": "under WSL the driver belongs to Windows, and a Linux driver would break it",
@@ -14,11 +14,11 @@ _ELSEWHERE = {
 }
 
 
-def plan(facts: Facts, wishes: Wishes) -> Iterator[Note]:
+def plan(facts: Facts, desired: DesiredState) -> Iterator[Note]:
     yield from _platform(facts)
     hardware = facts.hardware
     lent = ", ".join(card.address for card in hardware.passed_through)
-    if not hardware.cards and not wishes.allow_no_gpu:
+    if not hardware.cards and not desired.allow_no_gpu:
         if lent:
             raise Refused(
                 f"every GPU is set aside for virtual machines, with vfio: {lent}",

@@ -6,7 +6,7 @@ from packaging.version import Version
 
 from provision.config.playbook import Playbook
 from provision.facts import Facts
-from provision.steps import holds, sources
+from provision.steps import package_families, sources
 from provision.steps.changes import Change, Install, Note, Remove
 
 TOOLKIT, NVIDIA_DOCKER = "nvidia-container-toolkit", "nvidia-docker2"
@@ -19,7 +19,7 @@ def plan(facts: Facts, playbook: Playbook) -> Iterator[Change | Note]:
     minimum, version = wanted.minimum_version, packages.toolkit
     too_old = bool(minimum and version and Version(version) < Version(minimum))
     if migrating or too_old:
-        holds.require_free(facts, holds.TOOLKIT, "the toolkit must change")
+        package_families.require_free(facts, package_families.TOOLKIT, "the toolkit must change")
     if migrating or too_old or not facts.docker.has_toolkit:
         why = f"replace version {version}" if migrating or too_old else "give containers the GPUs"
         yield Install((TOOLKIT,), repository, at_least=minimum, why=why)

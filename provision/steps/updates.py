@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from provision.config.playbook import Playbook
 from provision.facts import Facts
 from provision.facts.files import UPDATE_RULES
-from provision.steps import holds
+from provision.steps import package_families
 from provision.steps.changes import Change, RemoveFile, WriteBeforeApt
 
 _RULES = f"""// Written by gpu-provision.
 Unattended-Upgrade::Package-Blacklist {{
-    "({holds.DRIVER})$";
-    "({holds.KERNEL})$";
+    "({package_families.DRIVER})$";
+    "({package_families.KERNEL})$";
 }};
 """
 _WHY = (

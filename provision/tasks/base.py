@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from provision.apply import lock, packages
+from provision.apply.context import ApplyContext
 from provision.apply.executor import Executor
 from provision.apply.journal import Recorder
-from provision.apply.tools import Tools
 from provision.errors import Failed, RebootNeeded, State
 from provision.facts import Facts
 from provision.facts.activity import CLOUD_INIT_IS_RUNNING
@@ -16,29 +16,29 @@ from provision.facts.journal import Task
 from provision.fleet.host import Host
 from provision.packages import validation
 from provision.packages.apt.sandbox import remove_leftovers
-from provision.plan import deferral, dpkg, guard, reboot
-from provision.plan.deferral import Consent, Obstacle
+from provision.plan import blockers, dpkg, guard, reboot
+from provision.plan.blockers import Blocker, Permissions
 from provision.plan.history import History
 from provision.plan.plan import Plan
 from provision.steps.changes import Change, Phase, Reboot
-from provision.tasks.proof import Proof, describe
+from provision.tasks.regressions import Baseline, describe
 from provision.transport.connection import ROOT
 
 Prove = Callable[[Sequence[Change]], None]
 
 
-class Procedure(ABC):
+class HostTask(ABC):
     task: Task
     facts: Facts
     plan = Plan()
 
-    def __init__(self, host: Host, consent: Consent) -> None:
+    def __init__(self, host: Host, permissions: Permissions) -> None:
         self._host = host
-        self.consent = consent
-        if consent.reboot and not host.connection.survives_reboot:
-            self.consent = replace(consent, reboot=False, reboots_by_hand=True)
+        self.permissions = permissions
+        if permissions.reboot and not host.connection.survives_reboot:
+            self.permissions = replace(permissions, reboot=False, reboots_by_hand=True)
         self._lock = lock.HostLock(host.connection)
-        self._proof: Proof | None = None
+        self._baseline: Baseline | None = None
         self._earlier_entries = 0  # In the journal, when the proof began.
         self._read()
         remove_leftovers(host.connection, self.facts.activity.leftovers)
@@ -47,7 +47,7 @@ class Procedure(ABC):
     def _gather(self) -> Facts: ...
 
     @abstractmethod
-    def _make_plan(self) -> Plan: ...
+    def _build_plan(self) -> Plan: ...
 
     @abstractmethod
     def _change(self) -> None:
@@ -56,8 +56,8 @@ class Procedure(ABC):
     @abstractmethod
     def _recorder(self) -> Recorder: ...
 
-    def decide(self) -> Plan:
-        self.plan = dpkg.plan(self.facts) or self._make_plan()
+    def make_plan(self) -> Plan:
+        self.plan = dpkg.plan(self.facts) or self._build_plan()
         validation.require_docker_could_start(self._host.connection, self.facts, self.plan)
         self._host.report.pending = list(self.plan.changes)
         self._host.note(*self.plan.notes)
@@ -65,58 +65,58 @@ class Procedure(ABC):
             self._host.log.write(f"plan: {change.summary}: {change.why}")
         return self.plan
 
-    def decide_when_apt_is_free(self) -> Plan:
+    def plan_when_apt_is_free(self) -> Plan:
         """Someone else's apt would make the plan stale."""
-        if self.decide().apt_request and self.facts.activity.apt_holder:
-            packages.wait_for_locks(self._tools())
-            self._decide_again()
+        if self.make_plan().apt_request and self.facts.activity.apt_holder:
+            packages.wait_for_locks(self._context())
+            self._replan()
         return self.plan
 
-    def look_again(self) -> None:
+    def refresh(self) -> None:
         """After a wait, in which the host or what is wanted of it may have changed."""
         self._read()
-        self.decide_when_apt_is_free()
+        self.plan_when_apt_is_free()
 
     def preview(self) -> None:
         report = self._host.report
         report.state = State.PLANNED if self.plan.changes else State.UNCHANGED
         report.changes, report.pending = report.pending, []
         report.packages = list(self.plan.transaction)
-        if obstacle := self.obstacle():
-            self._host.note(f"a real run would stop, since {obstacle.error}")
+        if blocker := self.blocker():
+            self._host.note(f"a real run would stop, since {blocker.error}")
 
-    def obstacle(self) -> Obstacle | None:
+    def blocker(self) -> Blocker | None:
         changes = (*self.plan.changes, *self.plan.package_changes)
         if not any(change.disturbs for change in changes):
             return None
-        facts = self.facts | self._look(changes)
-        return deferral.first_obstacle(facts, self.plan, self.consent)
+        facts = self.facts | self._gather_running_work(changes)
+        return blockers.first_blocker(facts, self.plan, self.permissions)
 
     def begin(self) -> Plan:
         """Do only what must come before the rest can be planned."""
-        if self.plan.is_only_a_beginning:
+        if self.plan.needs_dpkg_repair:
             with self._lock:
                 self._finish_dpkg()
         return self.plan
 
-    def carry_out(self) -> None:
+    def apply(self) -> None:
         report = self._host.report
         if self.plan.changes or History(self.facts.journal).open_run(self.task):
             with self._lock:
                 latest = gather(self._host.connection, self._host.playbook, ["journal"]).journal
                 if latest.entries != self.facts.journal.entries:  # Another run came and went.
-                    self._decide_again()
-                if self.plan.is_only_a_beginning:
+                    self._replan()
+                if self.plan.needs_dpkg_repair:
                     self._finish_dpkg()
                 self._change()
         report.state = State.CHANGED if report.changes else State.UNCHANGED
 
     def _finish_dpkg(self) -> None:
-        self._apply(self.plan)
+        self._apply_checked(self.plan)
         report = self._host.report
         report.notes = [note for note in report.notes if note not in self.plan.notes]
-        self._decide_again()
-        if self.plan.is_only_a_beginning:
+        self._replan()
+        if self.plan.needs_dpkg_repair:
             raise Failed("dpkg is still unfinished", fix="see why with: sudo dpkg --audit")
 
     def _read(self) -> None:
@@ -128,10 +128,10 @@ class Procedure(ABC):
             if starter.person != lock.ourselves().person:
                 raise lock.locked_by(starter)
             self._host.progress("waiting for the job of an earlier run")
-            self._tools().follow_job()
+            self._context().follow_job()
             self._read()
         elif activity.apt_holder and self.facts.packages.was_interrupted:  # Or so it only seems.
-            packages.wait_for_locks(self._tools())
+            packages.wait_for_locks(self._context())
             self._read()
         elif activity.cloud_init_seconds is not None:
             self._wait_for_cloud_init(activity.cloud_init_seconds)
@@ -148,74 +148,81 @@ class Procedure(ABC):
         host.connection.run(script, user=ROOT, timeout=seconds + 30)
         self._read()
 
-    def _decide_again(self) -> None:
+    def _replan(self) -> None:
         self._read()
-        self.decide()
+        self.make_plan()
 
-    def _apply(self, plan: Plan) -> None:
+    def _apply_checked(self, plan: Plan) -> None:
         """Raises `Harm` as soon as a change has broken what worked."""
         if any(change.phase in (Phase.PACKAGES, Phase.RESTARTS) for change in plan.changes):
-            self._note_what_works().expect(plan)
-        self._apply_unproven(plan, prove=self._proof.check if self._proof else None)
+            self._take_baseline().expect(plan)
+        self._apply_unchecked(plan, prove=self._baseline.check if self._baseline else None)
 
-    def _apply_unproven(self, plan: Plan, prove: Prove | None = None) -> None:
-        Executor(self._tools(prove)).apply(plan)
+    def _apply_unchecked(self, plan: Plan, prove: Prove | None = None) -> None:
+        Executor(self._context(prove)).apply(plan)
         self._host.report.packages += plan.transaction
 
-    def _note_what_works(self) -> Proof:
-        if not self._proof:
-            self._proof, self._earlier_entries = Proof(self._host), len(self.facts.journal.entries)
-        return self._proof
+    def _take_baseline(self) -> Baseline:
+        if not self._baseline:
+            self._baseline, self._earlier_entries = (
+                Baseline(self._host),
+                len(self.facts.journal.entries),
+            )
+        return self._baseline
 
     def _start_monitors(self) -> None:
-        if self._proof:
-            self._apply_unproven(self._proof.stopped_monitors())
+        if self._baseline:
+            self._apply_unchecked(self._baseline.stopped_monitors())
 
-    def _restore(self, proof: Proof) -> str:
+    def _restore(self, baseline: Baseline) -> str:
         """Start again what has stopped, and say what still does not work."""
-        if lost := proof.lost():
+        if lost := baseline.lost():
             try:
-                self._apply_unproven(proof.restoring(lost))
+                self._apply_unchecked(baseline.restoring(lost))
             except Failed as failure:
                 self._host.note(str(failure))
-            lost = proof.lost()
+            lost = baseline.lost()
         return describe(lost)
 
     def _reboot(self, change: Reboot) -> None:
-        if not self.consent.reboot:
-            command = self.consent.command
+        if not self.permissions.reboot:
+            command = self.permissions.command
             by_hand = not self._host.connection.survives_reboot
             fix = f"sudo reboot, and then: {command}" if by_hand else f"{command} --reboot"
             raise RebootNeeded(f"a reboot is needed: {change.why}", fix=fix)
-        proof = self._note_what_works()
-        Executor(self._tools()).reboot(change, self.facts.system.boot_id)
+        baseline = self._take_baseline()
+        Executor(self._context()).reboot(change, self.facts.system.boot_id)
         self._lock.take()
-        proof.after_reboot()
+        baseline.after_reboot()
 
     def _end(self, takes_itself_back: bool = False) -> None:
         self.facts |= gather(self._host.connection, self._host.playbook, ["journal"])
         if run := History(self.facts.journal).open_run(self.task):
             recorder = Recorder(self.task, run.id, takes_back=(run.id,) * takes_itself_back)
-            Executor(replace(self._tools(), recorder=recorder)).end(self.facts.journal)
+            Executor(replace(self._context(), recorder=recorder)).end(self.facts.journal)
 
-    def _tools(self, prove: Prove | None = None) -> Tools:
+    def _context(self, prove: Prove | None = None) -> ApplyContext:
         host, recorder = self._host, self._recorder()
         prove = prove or (lambda _: None)
-        return Tools(host.connection, host.playbook, host, recorder, self._guard, prove)
+        return ApplyContext(host.connection, host.playbook, host, recorder, self._guard, prove)
 
     def _guard(self, changes: Sequence[Change]) -> None:
         if disturbing := [change for change in changes if change.disturbs]:
-            facts = self.facts | self._look(disturbing)
+            facts = self.facts | self._gather_running_work(disturbing)
             for change in disturbing:
-                if error := deferral.objection(facts, change, self.consent):
+                if error := blockers.find_blocker(facts, change, self.permissions):
                     raise error
 
-    def _look(self, changes: Sequence[Change]) -> Facts:
+    def _gather_running_work(self, changes: Sequence[Change]) -> Facts:
         """Running work is slow to find, and is read afresh just before it matters."""
-        subjects = [] if self.consent.interrupt_jobs else [*guard.SUBJECTS]
+        collectors = [] if self.permissions.interrupt_jobs else [*guard.COLLECTORS]
         if any(isinstance(change, Reboot) for change in changes):
-            subjects += reboot.SUBJECTS
-        return gather(self._host.connection, self._host.playbook, subjects) if subjects else Facts()
+            collectors += reboot.COLLECTORS
+        return (
+            gather(self._host.connection, self._host.playbook, collectors)
+            if collectors
+            else Facts()
+        )
 
     @property
     def _read_the_log(self) -> str:

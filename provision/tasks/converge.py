@@ -12,40 +12,40 @@ from provision.facts.gather import gather
 from provision.fleet.host import Host
 from provision.packages.apt.sandbox import Unsatisfiable
 from provision.packages.drivers import NoDriver
-from provision.packages.resolver import exact, make_plan
+from provision.packages.resolver import make_plan, pin_versions
 from provision.plan import attempts
-from provision.plan.deferral import Consent, Obstacle
+from provision.plan.blockers import Blocker, Permissions
 from provision.plan.history import History
 from provision.plan.plan import Plan
 from provision.plan.undo import recovery
 from provision.steps.changes import Change, JoinGroup, Login, Phase, Pull, Reboot
+from provision.steps.desired_state import DesiredState
 from provision.steps.driver.dkms import BUILD_FAILED
-from provision.steps.wishes import Wishes
-from provision.tasks.proof import Harm
-from provision.tasks.pull import warn_of_misfits
+from provision.tasks.pull import warn_if_incompatible
 from provision.tasks.recovery import Recovering
+from provision.tasks.regressions import Regression
 from provision.transport.connection import ROOT
 
-_SUBJECTS = (
+_COLLECTORS = (
     *("accounts", "activity", "cdi", "docker", "driver", "files", "hardware", "journal", "ngc"),
     *("module_options", "nvidia_smi", "packages", "secure_boot", "services", "system"),
 )
 _MOST_FAILED_BUILDS = 3  # Each takes minutes, and after that the fault is hardly the driver's.
 
 
-class Setup(Recovering):
+class Converger(Recovering):
     task = "setup"
-    wishes: Wishes
+    desired: DesiredState
 
-    def __init__(self, host: Host, consent: Consent) -> None:
-        self._obstacles: list[Obstacle] = []
+    def __init__(self, host: Host, permissions: Permissions) -> None:
+        self._blockers: list[Blocker] = []
         self.wanted = attempts.wanted(host.playbook)
-        super().__init__(host, consent)
+        super().__init__(host, permissions)
 
     def _gather(self) -> Facts:
         playbook = self._host.playbook
         wanted = [images.named(playbook.ngc.images)] if playbook.ngc.images else []
-        return gather(self._host.connection, playbook, [*_SUBJECTS, *wanted])
+        return gather(self._host.connection, playbook, [*_COLLECTORS, *wanted])
 
     def _recorder(self) -> Recorder:
         run, boot_id = History(self.facts.journal).open_run(self.task), self.facts.system.boot_id
@@ -53,18 +53,18 @@ class Setup(Recovering):
             return Recorder(self.task, run.id, run.wanted or self.wanted)
         return Recorder(self.task, THIS_RUN, self.wanted)
 
-    def _make_plan(self) -> Plan:
+    def _build_plan(self) -> Plan:
         if damage := self.facts.journal.damage:
             self._host.note(f"{damage}; {damage.fix}")
-        held = {obstacle.step for obstacle in self._obstacles}
-        return make_plan(self._host.connection, self.facts, self.wishes, held, self._host.progress)
+        held = {blocker.step for blocker in self._blockers}
+        return make_plan(self._host.connection, self.facts, self.desired, held, self._host.progress)
 
     def _change(self) -> None:
         whole, report = self.plan, self._host.report
         self._make_changes()
-        if self.plan.only(Reboot) and self.consent.reboot:
+        if self.plan.only(Reboot) and self.permissions.reboot:
             self._reboot_or_go_back(self.plan.only(Reboot)[0])
-            self._attempt(self._decide_again)
+            self._attempt(self._replan)
             self._make_changes()
             if again := self.plan.only(Reboot):
                 raise Failed(f"the reboot did not help: {again[0].why}", fix=self._read_the_log)
@@ -75,10 +75,10 @@ class Setup(Recovering):
             self._end_unless_rebooting()
             raise
         self._end_unless_rebooting()
-        if self._obstacles:
+        if self._blockers:
             done = {change.summary for change in report.changes}
             report.pending = [change for change in whole.changes if change.summary not in done]
-            raise self._obstacles[0].error
+            raise self._blockers[0].error
         for reboot in self.plan.only(Reboot):
             self._reboot(reboot)
 
@@ -89,23 +89,23 @@ class Setup(Recovering):
     def _converge(self) -> None:
         """Each round is proven by reading the host again, never by an exit status alone."""
         made: set[str] = set()
-        while changes := self._harmless_changes():
+        while changes := self._replan_without_blocked_steps():
             for again in (change for change in changes if change.summary in made):
                 message = f'"{again.summary}" ran, and had no effect'
                 raise Failed(message, fix=self._read_the_log, cause=again.cause)
-            self._apply(self.plan)
+            self._apply_checked(self.plan)
             made |= {change.summary for change in changes}
-            self._decide_again()
+            self._replan()
         self._start_monitors()
-        if self._proof and not self.plan.only(Reboot):  # Until then, no CDI spec is written.
-            self._proof.finish()
+        if self._baseline and not self.plan.only(Reboot):  # Until then, no CDI spec is written.
+            self._baseline.finish()
 
-    def _harmless_changes(self) -> list[Change]:
-        while obstacle := self.obstacle():
-            if obstacle.step in [earlier.step for earlier in self._obstacles]:
-                raise obstacle.error
-            self._obstacles.append(obstacle)
-            self.decide()
+    def _replan_without_blocked_steps(self) -> list[Change]:
+        while blocker := self.blocker():
+            if blocker.step in [earlier.step for earlier in self._blockers]:
+                raise blocker.error
+            self._blockers.append(blocker)
+            self.make_plan()
         return [change for change in self.plan.changes if change.phase < Phase.REBOOT]
 
     def _finish_dpkg(self) -> None:
@@ -132,7 +132,9 @@ class Setup(Recovering):
 
     def _remove_first_driver(self, failure: Failed) -> str | None:
         """Its version, if the failure was that its module does not build."""
-        version = None if isinstance(failure, Harm) else recovery.failed_first_driver(self.facts)
+        version = (
+            None if isinstance(failure, Regression) else recovery.failed_first_driver(self.facts)
+        )
         # DKMS may skip a build in silence. dpkg then finishes, and the module does not load.
         was_skipped = not (
             self.facts.packages.was_interrupted or isinstance(failure, Unsatisfiable)
@@ -140,18 +142,18 @@ class Setup(Recovering):
         if not version or not (failure.cause == BUILD_FAILED or was_skipped):
             return None
         plan = recovery.without_first_driver(self.facts, version)
-        self._apply_unproven(exact(self._host.connection, plan))
+        self._apply_unchecked(pin_versions(self._host.connection, plan))
         return version
 
     def _plan_without(self, version: str, failure: Failed) -> None:
-        failed = (*self.wishes.failed_builds, version)
-        self.wishes = replace(self.wishes, failed_builds=failed)
+        failed = (*self.desired.failed_builds, version)
+        self.desired = replace(self.desired, failed_builds=failed)
         self._host.log.write(str(failure))
         outcome = f"no driver is installed; these did not build: {', '.join(failed)}"
         if len(failed) >= _MOST_FAILED_BUILDS:
             raise _with(failure, outcome)
         try:
-            self._decide_again()
+            self._replan()
         except NoDriver:
             raise _with(failure, f"{outcome}, and no other fits") from None
         self._host.report.packages = History(self.facts.journal).under_way.packages
@@ -162,13 +164,13 @@ class Setup(Recovering):
         if any(isinstance(change, JoinGroup) for change in self._host.report.changes):
             self._lock.keep_through(self._host.connection.reconnect)
         for login in self.plan.only(Login):
-            Executor(self._tools()).log_in(login)
+            Executor(self._context()).log_in(login)
 
     def _pull(self) -> None:
         if pulls := self.plan.only(Pull):
             for pull in pulls:
-                Executor(self._tools()).pull(pull, self.facts.accounts.puller)
-            warn_of_misfits(self._host, [pull.image for pull in pulls], ROOT)
+                Executor(self._context()).pull(pull, self.facts.accounts.puller)
+            warn_if_incompatible(self._host, [pull.image for pull in pulls], ROOT)
 
     def _end_unless_rebooting(self) -> None:
         if not self.plan.only(Reboot):

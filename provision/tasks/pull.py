@@ -20,13 +20,13 @@ def pull_all(host: Host, names: Sequence[str]) -> None:
                 host.finished(Pull(name, why="it was asked for", step="images"))
         except NotPulled as failure:
             failures.append(failure)
-    warn_of_misfits(host, names)
+    warn_if_incompatible(host, names)
     if failures:
         raise Failed("\n".join(map(str, failures)), cause=failures[0].cause)
     host.report.state = State.CHANGED if host.report.changes else State.UNCHANGED
 
 
-def warn_of_misfits(host: Host, names: Sequence[str], user: str | None = None) -> None:
-    facts = gather(host.connection, host.playbook, [*fit.SUBJECTS, images.named(names)], user)
+def warn_if_incompatible(host: Host, names: Sequence[str], user: str | None = None) -> None:
+    facts = gather(host.connection, host.playbook, [*fit.COLLECTORS, images.named(names)], user)
     for image in facts.images.values():
-        host.note(*fit.misfits(image, facts))
+        host.note(*fit.incompatibilities(image, facts))

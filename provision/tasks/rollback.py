@@ -7,7 +7,7 @@ from provision.config import missed, targets
 from provision.errors import Busy, Locked, RebootNeeded, Refused
 from provision.fleet.host import Host
 from provision.fleet.rollout import Outcome, Rollout, Ticket
-from provision.plan import attempts, likeness
+from provision.plan import attempts, canary_versions
 from provision.plan.history import History
 from provision.plan.undo import tasks
 from provision.tasks.undo import Undo
@@ -36,28 +36,28 @@ def choose_hosts(undos: Mapping[Host, Undo], to: str | None) -> None:
 
 
 @dataclass(frozen=True)
-class Rolling:
+class RollbackTurn:
     rollout: Rollout
     verify: Callable[[Host], bool] | None
     has_work: bool  # On any of the hosts.
 
-    def bring(self, host: Host, undo: Undo) -> None:
+    def run(self, host: Host, undo: Undo) -> None:
         history = History(undo.facts.journal)
         is_example = self.has_work and history.was_rolled_back and not undo.reason_to_stay
         if not (undo.plan.changes or is_example):
-            self.rollout.pass_over(host.name)
-            undo.carry_out()
+            self.rollout.skip(host.name)
+            undo.apply()
             _restore_settings(host, undo)
             return
-        kind = likeness.kind(undo.facts, host.playbook)
+        kind = canary_versions.kind(undo.facts, host.playbook)
         ticket, outcome = Ticket(host.name, kind, undo.facts.system.boot_id), Outcome.FAILED
         host.doing("waiting for its turn")
         turn = self.rollout.enter(ticket)
         try:
             if turn.has_waited:
-                undo.look_again()
+                undo.refresh()
             try:
-                undo.carry_out()
+                undo.apply()
             finally:
                 if host.report.changes:  # Also when the reboot is still to come.
                     _restore_settings(host, undo)

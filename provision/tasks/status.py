@@ -2,21 +2,21 @@
 
 from collections.abc import Callable
 
-from provision.catalog import bystanders
+from provision.catalog import ignored_processes
 from provision.errors import Failed, State
 from provision.facts import Facts
+from provision.facts.collector import UnknownFact
 from provision.facts.gather import gather
 from provision.facts.load import Load
 from provision.facts.nvidia_smi import FailingGpu
 from provision.facts.occupancy import Occupancy
 from provision.facts.processes import Process
-from provision.facts.subject import UnknownFact
 from provision.fleet.host import Host
 from provision.report.status import GpuStatus, HostStatus, User
 from provision.transport.connection import ROOT
 from provision.wording import listed
 
-_SUBJECTS = (
+_COLLECTORS = (
     *("system", "hardware", "driver", "docker", "toolkit"),
     *("load", "computing", "containers", "reservations"),
 )
@@ -26,7 +26,7 @@ _MOST_NAMED = 20
 def read_status(host: Host) -> HostStatus:
     connection = host.connection
     user = ROOT if connection.can_be_root() else None
-    facts = gather(connection, host.playbook, _SUBJECTS, user)
+    facts = gather(connection, host.playbook, _COLLECTORS, user)
     problems: list[str] = []
 
     def known(read: Callable[[], str]) -> str | None:
@@ -78,7 +78,7 @@ def _who_holds_gpus(host: Host, facts: Facts) -> str:
         processes = gather(host.connection, host.playbook, ["processes"]).processes.on_gpus
     except UnknownFact as unknown:
         return str(unknown)
-    work = (each for each in processes if not bystanders.is_program(each.name, each.owner))
+    work = (each for each in processes if not ignored_processes.is_program(each.name, each.owner))
     names = listed((str(facts.container_of(each) or each) for each in work), _MOST_NAMED)
     return f"the GPUs are open in {names or 'no job'}"
 
@@ -102,7 +102,7 @@ def _docker(facts: Facts) -> str:
 
 def _gpu(load: Load, facts: Facts, occupancy: Occupancy, minor: int | None) -> GpuStatus:
     processes = occupancy.on(load.uuid, minor)
-    work = (each for each in processes if not bystanders.is_program(each.name, each.owner))
+    work = (each for each in processes if not ignored_processes.is_program(each.name, each.owner))
     users = tuple(_user(process, facts) for process in work)
     known = not load.error and occupancy.knows_users(load.uuid, load.used_mib)
     return GpuStatus(load, users, _holder(load, facts), known)

@@ -7,33 +7,33 @@ from msgspec import structs
 
 from provision.apply.journal import THIS_RUN
 from provision.config import targets
-from provision.config.targets import Proven
+from provision.config.targets import CanaryVersions
 from provision.errors import Busy, Locked, RebootNeeded, RebootNotAllowed
 from provision.fleet.hooks import run_hook
 from provision.fleet.host import Host
 from provision.fleet.rollout import Outcome, Rollout, Ticket, Turn
-from provision.plan import likeness
-from provision.tasks.converge import Setup
+from provision.plan import canary_versions
+from provision.tasks.converge import Converger
 
 
 @dataclass(frozen=True)
-class Rolling:
+class RolloutTurn:
     rollout: Rollout
     verify: Callable[[Host], bool]
     before: str | None = None
     after: str | None = None
     plans_are_old: bool = False  # A person has taken time to agree to them.
 
-    def bring(self, host: Host, setup: Setup) -> None:
+    def run(self, host: Host, setup: Converger) -> None:
         # A canary that an earlier run could not prove must not let the others through now.
         if not (setup.plan.changes or host.target.is_unproven_canary):
-            self.rollout.pass_over(host.name)
+            self.rollout.skip(host.name)
             _record(host, changes_host=False)
-            setup.carry_out()
+            setup.apply()
             self._prove_and_resume(host)
             return
 
-        kind = likeness.kind(setup.facts, host.playbook)
+        kind = canary_versions.kind(setup.facts, host.playbook)
         steps = frozenset(change.step for change in setup.plan.changes if change.disturbs)
         steps |= {change.step for change in setup.plan.package_changes}
         ticket = Ticket(host.name, kind, setup.facts.system.boot_id, steps)
@@ -63,7 +63,7 @@ class Rolling:
                 host.note("--after has not been run, so the host is still out of service")
             self.rollout.leave(ticket, outcome, proven)
 
-    def _change(self, host: Host, setup: Setup, turn: Turn) -> None:
+    def _change(self, host: Host, setup: Converger, turn: Turn) -> None:
         has_work = bool(setup.plan.changes)
         drains = bool(self.before and has_work)
         is_drained = host.target.is_drained or (has_work and bool(self.before or self.after))
@@ -71,10 +71,10 @@ class Rolling:
         if self.before and drains:
             run_hook("--before", self.before, host)
         if turn.proven:
-            setup.wishes = replace(setup.wishes, like=turn.proven)
+            setup.desired = replace(setup.desired, like=turn.proven)
         if drains or turn.has_waited or self.plans_are_old or turn.proven:
-            setup.look_again()
-        setup.carry_out()
+            setup.refresh()
+        setup.apply()
 
     def _prove_and_resume(self, host: Host) -> bool:
         if is_proven := self.verify(host):
@@ -88,8 +88,10 @@ class Rolling:
             _record(host, is_drained=False)
 
 
-def _proven(host: Host, setup: Setup, kind: str) -> Proven | None:
-    return likeness.proven(host.name, kind, setup.facts, host.report.packages, setup.wishes)
+def _proven(host: Host, setup: Converger, kind: str) -> CanaryVersions | None:
+    return canary_versions.installed(
+        host.name, kind, setup.facts, host.report.packages, setup.desired
+    )
 
 
 def _record(host: Host, changes_host: bool = False, **progress: object) -> None:

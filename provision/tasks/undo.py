@@ -6,27 +6,29 @@ from provision.facts import Facts, files
 from provision.facts.gather import gather
 from provision.facts.journal import Task
 from provision.fleet.host import Host
-from provision.packages.resolver import exact
-from provision.plan.deferral import Consent
+from provision.packages.resolver import pin_versions
+from provision.plan.blockers import Permissions
 from provision.plan.history import Effects, History, effects_of
 from provision.plan.plan import Plan
 from provision.plan.undo import tasks
 from provision.plan.undo.files import paths
 from provision.steps.changes import Phase, Reboot, WriteFile
-from provision.tasks.base import Procedure
-from provision.tasks.proof import Harm
+from provision.tasks.base import HostTask
+from provision.tasks.regressions import Regression
 
-_SUBJECTS = (
+_COLLECTORS = (
     *("activity", "cdi", "dependencies", "docker", "driver"),
     *("hardware", "journal", "packages", "secure_boot", "system"),
 )
 
 
-class Undo(Procedure):
-    def __init__(self, host: Host, consent: Consent, task: Task, to: str | None = None) -> None:
+class Undo(HostTask):
+    def __init__(
+        self, host: Host, permissions: Permissions, task: Task, to: str | None = None
+    ) -> None:
         self.task, self._to = task, to
         self.reason_to_stay = ""
-        super().__init__(host, consent)
+        super().__init__(host, permissions)
         if damage := self.facts.journal.damage:
             raise damage
         self.run_ids = self._run_ids(self.facts)  # What `rollback` takes back.
@@ -50,10 +52,10 @@ class Undo(Procedure):
 
     def _gather(self) -> Facts:
         connection, playbook = self._host.connection, self._host.playbook
-        facts = gather(connection, playbook, _SUBJECTS)
+        facts = gather(connection, playbook, _COLLECTORS)
         done, self._read_for = self._effects(facts), self._to
         named = [entry.user for entry in done.entries if entry.user]
-        more = ("accounts", files.subject(paths(done.files)))
+        more = ("accounts", files.collector(paths(done.files)))
         return facts | gather(connection, playbook, more, users=named)
 
     def _recorder(self) -> Recorder:
@@ -62,7 +64,7 @@ class Undo(Procedure):
         is_same = self.task == "uninstall" or all(r.id in ids for r in history.being_taken_back)
         return Recorder(self.task, run.id if run and is_same else THIS_RUN, takes_back=ids)
 
-    def _make_plan(self) -> Plan:
+    def _build_plan(self) -> Plan:
         if self._run_ids(self.facts) != self.run_ids:
             raise Failed("another run has changed this host meanwhile", fix="see it with `history`")
         if self._read_for != self._to:
@@ -70,15 +72,17 @@ class Undo(Procedure):
         plan = tasks.plan(self.facts, self.task, self._effects(self.facts))
         if not (plan.changes or plan.notes):
             plan = tasks.nothing_to_do(self.facts, self.task, self.reason_to_stay)
-        return exact(self._host.connection, plan)
+        return pin_versions(self._host.connection, plan)
 
     def _change(self) -> None:
-        if obstacle := self.obstacle():
-            raise obstacle.error
+        if blocker := self.blocker():
+            raise blocker.error
         try:
-            self._apply(self.plan)
-        except Harm as harm:  # Packages that are gone cannot be put back, but what stopped can.
-            still = self._restore(self._note_what_works())
+            self._apply_checked(self.plan)
+        except (
+            Regression
+        ) as harm:  # Packages that are gone cannot be put back, but what stopped can.
+            still = self._restore(self._take_baseline())
             outcome = f"still broken: {still}" if still else "that was started again"
             raise Failed(f"{harm}\n{outcome}", fix="run the same command again") from None
         self._read()
@@ -100,5 +104,5 @@ class Undo(Procedure):
             raise Failed(f"the reboot did not help: {again[0].why}", fix=self._read_the_log)
         if doubt := tasks.doubt_about_driver(self.facts):
             raise Failed(doubt, fix="run setup, which installs a driver for that kernel")
-        self._apply(rest)
+        self._apply_checked(rest)
         self._end()

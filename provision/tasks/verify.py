@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from provision.errors import State
-from provision.facts.subject import UnknownFact
+from provision.facts.collector import UnknownFact
 from provision.fleet.host import Host
 from provision.preload import preload
 from provision.report.model import Check
@@ -35,12 +35,12 @@ class Verifier:
         return report.state is not State.FAILED
 
     def _judge(self, evidence: Evidence) -> list[Check]:
-        from provision.verify.runner import judge
+        from provision.verify.runner import run_checks
 
         self._waiting[evidence.name] = evidence
         with self._turn:
             if evidence.name not in self._judged:
                 self._waiting[evidence.name] = evidence  # Again, if another's session broke down.
                 batch = [self._waiting.pop(name) for name in list(self._waiting)]
-                self._judged |= judge(batch, self._site_checks)
+                self._judged |= run_checks(batch, self._site_checks)
             return self._judged.pop(evidence.name)

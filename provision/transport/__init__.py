@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _MOST_JUMPS = 8
 
 
-class Dialler:
+class Connector:
     """Opens the connections of one run, which share its passwords and bastions."""
 
     def __init__(self, passwords: Passwords) -> None:

@@ -45,7 +45,7 @@ def disagreement(error: Exception, settings: SshSettings) -> Unreachable | None:
     return None
 
 
-def objection(key: PublicKey, allowed: Allowed, least_rsa_bits: int) -> str | None:
+def refusal(key: PublicKey, allowed: Allowed, least_rsa_bits: int) -> str | None:
     if key.rsa_bits is not None and key.rsa_bits < least_rsa_bits:
         return f"has {key.rsa_bits} bits, and RequiredRSASize is {least_rsa_bits}"
     if not any(map(allowed.allows, key.algorithms)):

@@ -99,7 +99,7 @@ class Authentication:
         if password := self._passwords.get(self._prompt, SSH_VARIABLE, self._may_ask):
             if os.environ.get(SSH_VARIABLE) and not self._is_on_trial:  # One for every host.
                 self._is_on_trial = True
-                probation = self._passwords.probation(f"${SSH_VARIABLE}")
-                self._trial.enter_context(probation.trial(lambda _: self._password_was_wrong))
+                gate = self._passwords.gate(f"${SSH_VARIABLE}")
+                self._trial.enter_context(gate.trial(lambda _: self._password_was_wrong))
             return password
         raise paramiko.AuthenticationException

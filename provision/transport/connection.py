@@ -12,7 +12,7 @@ from provision.config.secrets import SUDO_VARIABLE, Passwords
 from provision.errors import Failed, TimedOut, Unreachable
 from provision.log import HostLog
 from provision.transport import shell
-from provision.transport.process import Process, Result
+from provision.transport.process import Result, StartedCommand
 
 T = TypeVar("T")
 
@@ -50,7 +50,7 @@ class Connection(ABC):
         return None
 
     @abstractmethod
-    def _start(self, command_line: str) -> Process: ...
+    def _start(self, command_line: str) -> StartedCommand: ...
 
     def _starts_as(self, user: str) -> bool:
         return user == self.user
@@ -138,7 +138,7 @@ class Connection(ABC):
         """The output of a script in which every command must succeed."""
         result = self.run(f"set -e\n{script}", user=user, stdin=stdin)
         if not result.ok:
-            raise Failed(f"could not {what}: {result.complaint}")
+            raise Failed(f"could not {what}: {result.error_tail}")
         return result.stdout
 
     @contextmanager
@@ -169,13 +169,13 @@ class Connection(ABC):
                 heart.join()  # sshd drops the connection for a beat that comes after the close.
 
     @contextmanager
-    def _launched(self, script: str, user: str, seconds: int) -> Iterator[Process]:
+    def _launched(self, script: str, user: str, seconds: int) -> Iterator[StartedCommand]:
         switching = not self._starts_as(user)
         run_as = user if switching and user != ROOT else None
         try:
             with ExitStack() as stack:
 
-                def start(sudo: shell.Sudo | None) -> Process:
+                def start(sudo: shell.Sudo | None) -> StartedCommand:
                     line = shell.command_line(seconds, sudo, run_as)
                     return stack.enter_context(self._started(line, sudo))
 
@@ -192,12 +192,12 @@ class Connection(ABC):
             raise Unreachable(f"cannot run commands as {user}: {said or 'no answer'}") from None
 
     @contextmanager
-    def _started(self, command_line: str, sudo: shell.Sudo | None) -> Iterator[Process]:
+    def _started(self, command_line: str, sudo: shell.Sudo | None) -> Iterator[StartedCommand]:
         with ExitStack() as started:
             with ExitStack() as starting:
                 if sudo and sudo.password:
-                    probation = self.passwords.probation("the sudo password")
-                    starting.enter_context(probation.trial(lambda error: bool(error.cause)))
+                    gate = self.passwords.gate("the sudo password")
+                    starting.enter_context(gate.trial(lambda error: bool(error.cause)))
                 starting.enter_context(self._watched(self.timeout))
                 process = started.enter_context(closing(self._start(command_line)))
                 shell.await_launcher(process, sudo)
@@ -251,7 +251,7 @@ class Connection(ABC):
             watchdog.cancel()
 
 
-def _drain(process: Process, on_output: Callable[[bytes], None]) -> str:
+def _drain(process: StartedCommand, on_output: Callable[[bytes], None]) -> str:
     stderr = bytearray()
     while received := process.receive():
         if received[0]:

@@ -71,7 +71,7 @@ class Hop:
                     opened.callback(_hang_up, link)
                 connection.open()
             except LINK_ERRORS as error:
-                reason = (proxy and proxy.complaint()) or _explain(error, seconds)
+                reason = (proxy and proxy.error_tail()) or _explain(error, seconds)
                 raise algorithms.disagreement(error, settings) or Unreachable(
                     f"cannot reach {settings.hostname} port {settings.port}: {reason}",
                     fix=f"check that the host is up, with: {settings.ssh_command('-v')} true",

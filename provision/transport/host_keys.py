@@ -8,7 +8,7 @@ import paramiko
 from provision.errors import HostKeyRefused
 from provision.terminal import Terminal
 from provision.transport import algorithms, host_certificates, known_hosts, public_keys, revocation
-from provision.transport.known_hosts import AUTHORITY, REVOKED, Entry
+from provision.transport.known_hosts import AUTHORITY, REVOKED, KnownHost
 from provision.transport.public_keys import CERTIFICATE, PublicKey
 from provision.transport.ssh_config import SshSettings, known_name
 
@@ -57,7 +57,7 @@ class HostKeyPolicy(paramiko.MissingHostKeyPolicy):
         if all(entry.marker for entry in entries):
             self._learn(offered.plain, remark)
 
-    def _require_not_revoked(self, key: PublicKey, entries: list[Entry]) -> None:
+    def _require_not_revoked(self, key: PublicKey, entries: list[KnownHost]) -> None:
         marked = (entry for entry in entries if entry.marker == REVOKED)
         sources = [entry.source for entry in marked if key.is_revoked_with(entry.key)]
         sources += [str(f) for f in self._settings.revoked_host_keys if revocation.revokes(f, key)]
@@ -71,7 +71,7 @@ class HostKeyPolicy(paramiko.MissingHostKeyPolicy):
 
     def _require_strong(self, key: PublicKey, remark: str = "") -> None:
         allowed = self._settings.algorithms
-        if objection := algorithms.objection(key, allowed.host_keys, allowed.least_rsa_bits):
+        if objection := algorithms.refusal(key, allowed.host_keys, allowed.least_rsa_bits):
             raise HostKeyRefused(
                 f"the host key of {self._settings.known_as} {objection}{remark}",
                 fix="give the host a key that ssh_config allows, or change that option for it",
@@ -102,7 +102,7 @@ class HostKeyPolicy(paramiko.MissingHostKeyPolicy):
                 fix=f"if its console shows that fingerprint: {accept} true",
             )
         file = next(iter(settings.user_known_hosts), Path("/dev/null"))
-        self._stored.append(Entry("", key, name, file))  # For reconnections, even if not saved.
+        self._stored.append(KnownHost("", key, name, file))  # For reconnections, even if not saved.
         try:
             known_hosts.save(settings, file, key)
         except OSError as error:
@@ -122,13 +122,13 @@ class HostKeyPolicy(paramiko.MissingHostKeyPolicy):
         return answer.lower() in ("yes", "y") or answer == key.fingerprint
 
 
-def _contradiction(key: PublicKey, entries: list[Entry]) -> Entry | None:
+def _contradiction(key: PublicKey, entries: list[KnownHost]) -> KnownHost | None:
     """A key that is on record, when the offered one is not."""
     plain = [entry for entry in entries if not entry.marker]
     return plain[0] if plain and all(entry.key != key for entry in plain) else None
 
 
-def _changed(what: str, key: PublicKey, stored: Entry, remark: str = "") -> HostKeyRefused:
+def _changed(what: str, key: PublicKey, stored: KnownHost, remark: str = "") -> HostKeyRefused:
     return HostKeyRefused(
         f"{what}: it now offers {key.fingerprint}, which is not the key in {stored.source}{remark}",
         fix="if the host was reinstalled and its console shows that fingerprint: "

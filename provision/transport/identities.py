@@ -35,12 +35,12 @@ class Identities:
         for file, blobs in halves.items():
             try:
                 yield from self._from_file(file)
-            except key_files.Locked:
+            except key_files.Encrypted:
                 if not blobs & self._in_agent:
                     locked.append(file)
             except key_files.Unreadable as reason:
                 if not blobs & self._in_agent:
-                    self._pass_over(file, reason)
+                    self._skip(file, reason)
         for file in locked:
             yield from self._unlocked(file)
 
@@ -73,21 +73,21 @@ class Identities:
                 break
             try:
                 yield from self._from_file(file, passphrase)
-            except key_files.Locked:
+            except key_files.Encrypted:
                 self._passwords.forget(prompt)
                 continue
             except key_files.Unreadable as reason:
-                self._pass_over(file, reason)
+                self._skip(file, reason)
             return
         self.left_out.append(f"{file} needs its passphrase")
 
     def _is_allowed(self, blob: bytes, name: str) -> bool:
         allowed, key = self._settings.algorithms, public_keys.from_blob(blob)
-        if objection := algorithms.objection(key, allowed.user_keys, allowed.least_rsa_bits):
+        if objection := algorithms.refusal(key, allowed.user_keys, allowed.least_rsa_bits):
             self.left_out.append(f"{name} {objection}")
         return not objection
 
-    def _pass_over(self, file: Path, reason: key_files.Unreadable) -> None:
+    def _skip(self, file: Path, reason: key_files.Unreadable) -> None:
         if isinstance(reason, key_files.Missing):
             if not file.match(".ssh/id_*"):  # `ssh -G` lists every default name.
                 self.left_out.append(f"{file} does not exist")

@@ -16,7 +16,7 @@ _OPENSSH = b"-----BEGIN OPENSSH"
 _CURVES = ("secp256r1", "secp384r1", "secp521r1")
 
 
-class Locked(Exception):
+class Encrypted(Exception):
     """It needs a passphrase, or another one."""
 
 
@@ -47,7 +47,7 @@ def private_key(file: Path, passphrase: str | None = None) -> paramiko.PKey:
     except (TypeError, ValueError) as error:
         # Older versions of cryptography ask for a passphrase with a ValueError.
         if passphrase or isinstance(error, TypeError) or "password-protected" in str(error):
-            raise Locked from None
+            raise Encrypted from None
         raise Unreadable("it is not a private key in OpenSSH, PEM or PKCS#8 format") from None
     if isinstance(key, rsa.RSAPrivateKey):
         return paramiko.RSAKey(key=key)

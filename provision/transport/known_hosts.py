@@ -20,7 +20,7 @@ _COMMAND_TIMEOUT = 60
 
 
 @dataclass(frozen=True)
-class Entry:
+class KnownHost:
     marker: str
     key: PublicKey
     name: str
@@ -37,15 +37,15 @@ class Entry:
         return shlex.join(["ssh-keygen", "-f", str(self.file), "-R", self.name])
 
 
-def in_files(settings: SshSettings, name: str) -> Iterator[Entry]:
+def in_files(settings: SshSettings, name: str) -> Iterator[KnownHost]:
     for file in (*settings.user_known_hosts, *settings.global_known_hosts):
         if file.is_file():
-            yield from (Entry(marker, key, name, file) for marker, key in _find(name, file))
+            yield from (KnownHost(marker, key, name, file) for marker, key in _find(name, file))
 
 
 def from_command(
     settings: SshSettings, name: str, purpose: str, offered: PublicKey | None = None
-) -> list[Entry]:
+) -> list[KnownHost]:
     """`purpose` is ssh's word for why it asks: ORDER, HOSTNAME or ADDRESS."""
     if not settings.known_hosts_command:
         return []
@@ -69,7 +69,9 @@ def from_command(
             raise _failure(settings, f"no answer in {_COMMAND_TIMEOUT} s") from None
         except (OSError, ValueError) as error:
             raise _failure(settings, str(error)) from None
-        return [Entry(marker, key, name, None) for marker, key in _find(name, Path(output.name))]
+        return [
+            KnownHost(marker, key, name, None) for marker, key in _find(name, Path(output.name))
+        ]
 
 
 def save(settings: SshSettings, file: Path, key: PublicKey) -> None:

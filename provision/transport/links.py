@@ -58,7 +58,7 @@ class ProxyCommand:
                 stderr=self._errors,
             )
 
-    def complaint(self) -> str:
+    def error_tail(self) -> str:
         self._errors.seek(0)
         return self._errors.read(1000).decode(errors="replace").strip()
 

@@ -7,7 +7,7 @@ from typing import Protocol
 from provision.log import HostLog
 
 
-class Process(Protocol):
+class StartedCommand(Protocol):
     def send(self, data: bytes) -> None: ...
 
     def end_input(self) -> None: ...
@@ -32,7 +32,7 @@ class Result:
         return self.status == 0
 
     @property
-    def complaint(self) -> str:
+    def error_tail(self) -> str:
         """The end of what a failed command said."""
         lines = (self.stderr.strip() or self.stdout.strip()).splitlines()
         return "\n".join(lines[-12:]) or f"exit status {self.status}"

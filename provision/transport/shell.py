@@ -9,7 +9,7 @@ import shlex
 from dataclasses import dataclass, field
 
 from provision.errors import Unreachable
-from provision.transport.process import Process
+from provision.transport.process import StartedCommand
 
 ENVIRONMENT = """export LC_ALL=C LANGUAGE=
 export PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH:/snap/bin"
@@ -50,7 +50,7 @@ def as_one_line(script: str) -> bytes:
     return escaped.encode() + b"\n"
 
 
-def await_launcher(process: Process, sudo: Sudo | None) -> None:
+def await_launcher(process: StartedCommand, sudo: Sudo | None) -> None:
     """Answer sudo if it asks, and discard whatever the login shell prints first."""
     ready, prompt = f"{_READY}\n".encode(), _PROMPT.encode()
     stdout = stderr = b""

@@ -58,14 +58,14 @@ class Engine:
                 pull(self.runner, image, self.playbook, self.progress, user, pauses=())
                 return image
             except NotPulled as failure:
-                complaint = failure.complaint
+                error_tail = failure.error_tail
                 if failure.cause not in ("image-manifest-unknown", ATTESTATIONS_REFUSED):
                     break
         tried = candidates.index(image)
         others = f", nor {tried} older tag{'s' * (tried > 1)}" if tried else ""
         raise Unknown(
             f"{candidates[0]} could not be pulled{others}, which says nothing about the GPUs",
-            evidence=complaint,
+            evidence=error_tail,
             fix=f"on the host: docker pull {image}",
         ).diagnosed()
 

@@ -7,8 +7,8 @@ from typing import TypeVar
 from provision.config.playbook import Playbook
 from provision.errors import Failed
 from provision.facts import Facts
+from provision.facts.collector import UnknownFact
 from provision.facts.gather import gather
-from provision.facts.subject import UnknownFact
 from provision.plan import idle
 from provision.transport.connection import ROOT
 from provision.transport.process import Runner
@@ -21,11 +21,11 @@ T = TypeVar("T")
 # Read as the user and without sudo, since that is how the host will be used.
 _AS_THE_USER = (
     *("hardware", "driver", "nvidia_smi", "docker"),
-    *("accounts", "packages", "services", "disks", "client", "module_options"),
+    *("accounts", "packages", "services", "disks", "docker_client", "module_options"),
 )
 _BETTER_AS_ROOT = (
-    *("system", "kernel_log", "kernel_modules", "clues"),
-    *("secure_boot", "containers", "cdi", "upkeep"),
+    *("system", "kernel_log", "kernel_modules", "diagnostics"),
+    *("secure_boot", "containers", "cdi", "config_errors"),
 )
 # Only once nvidia-smi has answered: each one that hangs stays for ever.
 _FROM_THE_DRIVER = ("banner", "health", "links", "topology")
@@ -66,7 +66,7 @@ def collect(
     facts |= gather(runner, playbook, _BETTER_AS_ROOT + _FROM_THE_DRIVER * driver_answers, root)
 
     def find_slots() -> list[idle.Slot]:
-        return list(idle.slots(gather(runner, playbook, idle.SUBJECTS, root)))
+        return list(idle.slots(gather(runner, playbook, idle.COLLECTORS, root)))
 
     def probe(look: Callable[[Engine], T], wanted: object, on_gpus: bool = True) -> T | Verdict:
         if not wanted or playbook.docker.package == "none":

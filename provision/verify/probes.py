@@ -53,7 +53,9 @@ def probe_cuda(engine: Engine, facts: Facts, find_slots: FindSlots) -> CudaProbe
     slots = find_slots()
     idle = _idle(slots)
     runs = engine.run_all([[*_only(engine, slot), image] for slot in idle])
-    return CudaProbe(image, dict(zip(idle, runs, strict=True)), [s for s in slots if s.obstacle])
+    return CudaProbe(
+        image, dict(zip(idle, runs, strict=True)), [s for s in slots if s.reason_to_skip]
+    )
 
 
 def probe_frameworks(engine: Engine, find_slots: FindSlots) -> FrameworkProbe:
@@ -85,9 +87,9 @@ def _idle(slots: list[Slot]) -> list[Slot]:
     if failing := why_skipped([slot for slot in slots if slot.gpu.error]):
         detail, fix = "a GPU stopped answering meanwhile", "run verify again, to see why"
         raise Fail(detail, evidence=failing, fix=fix).diagnosed()
-    if idle := [slot for slot in slots if not slot.obstacle]:
+    if idle := [slot for slot in slots if not slot.reason_to_skip]:
         return idle
-    if any(slot.obstacle == USERS_UNKNOWN for slot in slots):
+    if any(slot.reason_to_skip == USERS_UNKNOWN for slot in slots):
         raise Unknown(f"not tried on {why_skipped(slots)}", fix=USE_SUDO)
     raise Skip(f"not tried on {why_skipped(slots)}")
 
@@ -95,7 +97,7 @@ def _idle(slots: list[Slot]) -> list[Slot]:
 def why_skipped(slots: list[Slot]) -> str:
     by_reason: dict[str, list[str]] = {}
     for slot in slots:
-        by_reason.setdefault(slot.obstacle, []).append(str(slot.gpu.index))
+        by_reason.setdefault(slot.reason_to_skip, []).append(str(slot.gpu.index))
     return "; ".join(f"GPU {', '.join(gpus)}: {reason}" for reason, gpus in by_reason.items())
 
 

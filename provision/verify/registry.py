@@ -44,6 +44,6 @@ def probe_access(runner: Runner, playbook: Playbook) -> AccessProbe:
     for image in playbook.ngc.images:
         asked = manifests.inspect(runner, image, playbook.network, playbook.ngc.user or None)
         # Before 23.0, the client cannot read an OCI manifest that it was allowed to fetch.
-        if not asked.ok and "unsupported manifest" not in asked.complaint:
-            refusals[image] = asked.complaint
+        if not asked.ok and "unsupported manifest" not in asked.error_tail:
+            refusals[image] = asked.error_tail
     return AccessProbe(refusals)

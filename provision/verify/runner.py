@@ -9,17 +9,17 @@ from provision import shipped
 from provision.errors import Failed
 from provision.report.model import Check
 from provision.verify.evidence import Evidence
-from provision.verify.session import Session
+from provision.verify.session import PytestSession
 from provision.verify.site import SiteSession
 
 _OPTIONS = ("--noconftest", "--import-mode=importlib", "--assert=plain", "-s", "-pno:terminal")
 
 
-def judge(hosts: Sequence[Evidence], site: Path | None = None) -> dict[str, list[Check]]:
-    session = Session(hosts)
+def run_checks(hosts: Sequence[Evidence], site: Path | None = None) -> dict[str, list[Check]]:
+    session = PytestSession(hosts)
     status = session.run(shipped.CHECKS, *_OPTIONS)
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
         raise Failed(f"the checks could not be run: {status!r}")
     if site:
         SiteSession(session).run_site(site)
-    return {name: ledger.cause_first() for name, ledger in session.ledgers.items()}
+    return {name: results.cause_first() for name, results in session.results_by_host.items()}

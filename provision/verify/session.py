@@ -13,7 +13,7 @@ from provision.errors import Failed
 from provision.verify import fixtures
 from provision.verify.backend import testinfra_host
 from provision.verify.evidence import Evidence
-from provision.verify.judge import Judge
+from provision.verify.plugin import CheckPlugin
 
 # Nothing of the user's own pytest set-up applies. That includes testinfra's plugin, whose `host`
 # would beat ours and test this machine.
@@ -27,7 +27,7 @@ _UNWANTED = (
 _OPTIONS = (f"--config-file={os.devnull}", *(f"-pno:{plugin}" for plugin in _UNWANTED))
 
 
-class Session(Judge):
+class PytestSession(CheckPlugin):
     def __init__(self, hosts: Sequence[Evidence]) -> None:
         super().__init__()
         self.hosts = {host.name: host for host in hosts}

@@ -9,28 +9,28 @@ from typing import Any
 import pytest
 
 from provision.report.model import Check, Status
-from provision.verify.ledger import Spec
-from provision.verify.session import HOST_ID, Session
+from provision.verify.results import CheckSpec
+from provision.verify.session import HOST_ID, PytestSession
 
 
-class SiteSession(Session):
-    def __init__(self, ours: Session) -> None:
+class SiteSession(PytestSession):
+    def __init__(self, ours: PytestSession) -> None:
         super().__init__(list(ours.hosts.values()))
-        self.ledgers = ours.ledgers
+        self.results_by_host = ours.results_by_host
 
-    def spec_of(self, item: Any) -> Spec:
+    def spec_of(self, item: Any) -> CheckSpec:
         file, *names = item.nodeid.partition("[")[0].split("::")
         words = [*Path(file).with_suffix("").parts, *names]
         marked = super().spec_of(item) if item.get_closest_marker("check") else None
         name = marked.id if marked else ".".join(word.removeprefix("test_") for word in words)
         cases = re.sub(rf"^{HOST_ID}_?\d*-?|-{HOST_ID}_?\d*", "", item.callspec.id)
         id_ = f"site.{name.removeprefix('site.')}" + (f"[{cases}]" if cases else "")
-        return Spec(id_, marked.needs, marked.follows) if marked else Spec(id_)
+        return CheckSpec(id_, marked.needs, marked.follows) if marked else CheckSpec(id_)
 
     def could_not_load(self, name: str, why: str) -> None:
         check = Check(f"site.{name}", Status.UNKNOWN, "could not be loaded", evidence=why[-600:])
         for host in self.hosts:
-            self.ledgers[host].record(Spec(check.id), check)
+            self.results_by_host[host].record(CheckSpec(check.id), check)
 
     def run_site(self, folder: Path) -> None:
         said = io.StringIO()

@@ -47,7 +47,7 @@ class Unknown(Verdict):
     status = Status.UNKNOWN
 
 
-class Unseen(Unknown):
+class NeedsRoot(Unknown):
     """Only root could tell. That is reported, and does not fail the host."""
 
 

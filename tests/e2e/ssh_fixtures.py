@@ -7,7 +7,7 @@ import pytest
 from provision.config.secrets import Passwords
 from provision.log import HostLog
 from provision.terminal import Terminal
-from provision.transport import Dialler
+from provision.transport import Connector
 
 PASSWORD = "it's a $ecret"
 
@@ -31,7 +31,7 @@ class User:
         )
 
     def connect(self, name, timeout=20):
-        self.opened.append(dialler := Dialler(Passwords(Terminal())))
+        self.opened.append(dialler := Connector(Passwords(Terminal())))
         self.opened.append(dialler.connect(name, str(self.config), HostLog(), timeout))
         return self.opened[-1]
 

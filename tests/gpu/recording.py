@@ -7,10 +7,10 @@ from pathlib import Path
 
 from provision.config.loading import load_playbook
 from provision.config.secrets import Passwords
-from provision.facts import SUBJECTS, Facts
+from provision.facts import COLLECTORS, Facts
+from provision.facts.collector import Collector, Output, UnknownFact
 from provision.facts.gather import gather
 from provision.facts.nvidia_smi import IF_LOADED
-from provision.facts.subject import Output, Subject, UnknownFact
 from provision.log import HostLog
 from provision.terminal import Terminal
 from provision.transport.local import LocalConnection
@@ -28,7 +28,7 @@ FROM_NVIDIA_SMI = (
 # The other subjects can hold passwords, addresses and people's files.
 SAVED = (*FROM_NVIDIA_SMI, "witness", "hardware", "driver", "kernel_log", "system")
 # A second account of the GPUs, against which the parsers are checked.
-WITNESS = Subject(
+WITNESS = Collector(
     "witness",
     {
         "gpus": "nvidia-smi --format=csv,noheader,nounits"
@@ -36,7 +36,7 @@ WITNESS = Subject(
     },
     lambda outputs: [line.split(", ", 4) for line in outputs["gpus"].checked().splitlines()],
 )
-EVERY_SUBJECT = SUBJECTS | {"witness": WITNESS}
+EVERY_SUBJECT = COLLECTORS | {"witness": WITNESS}
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,19 @@ class Recording:
         raw = [
             replace(each, commands=_commands(each), parse=dict) for each in EVERY_SUBJECT.values()
         ]
-        read = gather(connection, playbook, raw, user=None).by_subject
+        read = gather(connection, playbook, raw, user=None).records
         return cls({name: each for name, each in read.items() if isinstance(each, dict)})
 
     @classmethod
     def load(cls, folder):
-        subjects = json.loads((folder / "facts.json").read_text())["subjects"]
+        collectors = json.loads((folder / "facts.json").read_text())["subjects"]
         return cls(
             {
                 name: {
                     key: Output(each["status"], "\n".join(each["lines"]))
                     for key, each in outputs.items()
                 }
-                for name, outputs in subjects.items()
+                for name, outputs in collectors.items()
             }
         )
 
@@ -71,7 +71,7 @@ class Recording:
         for outputs in kept.values():
             for output in outputs.values():
                 mask.learn(output.text)
-        subjects = {
+        collectors = {
             name: {
                 key: {"status": each.status, "lines": mask(each.text).split("\n")}
                 for key, each in outputs.items()
@@ -79,7 +79,7 @@ class Recording:
             for name, outputs in kept.items()
         }
         (folder / "facts.json").write_text(
-            json.dumps({"format": 1, "subjects": subjects}, indent=1) + "\n"
+            json.dumps({"format": 1, "subjects": collectors}, indent=1) + "\n"
         )
 
     def facts(self):
@@ -93,8 +93,8 @@ class Recording:
             return UnknownFact(f"could not read {name}: {error!r}")
 
 
-def _commands(subject):
+def _commands(collector):
     """Some sandboxes hide /proc/driver. A GPU has answered, so no module is loaded by asking."""
-    if subject.name not in FROM_NVIDIA_SMI or Path("/proc/driver/nvidia/version").exists():
-        return subject.commands
-    return {key: command.replace(IF_LOADED, "") for key, command in subject.commands.items()}
+    if collector.name not in FROM_NVIDIA_SMI or Path("/proc/driver/nvidia/version").exists():
+        return collector.commands
+    return {key: command.replace(IF_LOADED, "") for key, command in collector.commands.items()}

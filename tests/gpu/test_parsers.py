@@ -5,12 +5,12 @@ import re
 import pytest
 
 from provision.config.loading import load_playbook
-from provision.facts.driver import Driver, Module
+from provision.facts.collector import UnknownFact
+from provision.facts.driver import DriverFacts, Module
 from provision.facts.hardware import Device, Hardware
 from provision.facts.kernel_log import KernelLog
-from provision.facts.subject import UnknownFact
 from provision.verify.evidence import Evidence, Scope
-from provision.verify.runner import judge
+from provision.verify.runner import run_checks
 from provision.verify.verdicts import Skip
 from tests.gpu.recording import FROM_NVIDIA_SMI, WITNESS
 from tests.unit import hosts
@@ -34,7 +34,7 @@ def witness(facts):
 
 
 def test_all_that_nvidia_smi_printed_is_understood(facts):
-    records = {name: facts.by_subject.get(name, UnknownFact("it hung")) for name in FROM_NVIDIA_SMI}
+    records = {name: facts.records.get(name, UnknownFact("it hung")) for name in FROM_NVIDIA_SMI}
     assert {name: each for name, each in records.items() if isinstance(each, UnknownFact)} == {}
     assert (facts.nvidia_smi.error, facts.nvidia_smi.failing) == (None, ())
 
@@ -85,13 +85,15 @@ def test_the_checks_find_these_gpus_healthy(facts, witness):
     module = Module(witness[0][2], "open")
     host = hosts.working(
         hardware=Hardware(cards(facts, witness)),
-        driver=Driver(module, {hosts.KERNEL: module}),
+        driver=DriverFacts(module, {hosts.KERNEL: module}),
         kernel_log=KernelLog(),
-        **{name: facts.by_subject[name] for name in FROM_NVIDIA_SMI},
+        **{name: facts.records[name] for name in FROM_NVIDIA_SMI},
     )
     evidence = Evidence("gpus", None, load_playbook(), Scope(), host, True, *[Skip("")] * 5)
 
-    checks = {check.id: check for check in judge([evidence])["gpus"] if check.id in OF_THE_GPUS}
+    checks = {
+        check.id: check for check in run_checks([evidence])["gpus"] if check.id in OF_THE_GPUS
+    }
 
     print(*(f"{c.status.value} {c.id}: {c.detail}" for c in checks.values()), sep="\n")
     assert {*checks} == {*OF_THE_GPUS}

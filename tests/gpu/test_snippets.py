@@ -4,14 +4,14 @@ import json
 import subprocess
 import sys
 
-from provision.facts.subject import UnknownFact
+from provision.facts.collector import UnknownFact
 from provision.verify.reference import checks
 from tests.gpu.recording import EVERY_SUBJECT, Recording
 
 
 def test_every_snippet_ends_in_time_and_no_parser_crashes(recording):
     """A fact may well be unknown here, as without root or systemd."""
-    facts = recording.facts().by_subject
+    facts = recording.facts().records
     print(*(each for each in facts.values() if isinstance(each, UnknownFact)), sep="\n")
     assert {*facts} == {*EVERY_SUBJECT}
 

@@ -9,11 +9,11 @@ from contextlib import suppress
 
 import pytest
 
-from provision.facts.subject import UnknownFact
+from provision.facts.collector import UnknownFact
 from provision.training.bench.formats import Reader
 from provision.training.bench.logs import find_runs
 from provision.training.bench.results import Workload
-from provision.training.bench.workloads import Recipe, completed
+from provision.training.bench.workloads import WorkloadCommand, completed
 from provision.training.jobs import gpus
 from tests.gpu.recording import Recording
 
@@ -49,9 +49,9 @@ def idle(python):
     with suppress(UnknownFact):  # It takes Docker to see what our jobs hold.
         held = facts.reservations
     devices = gpus.devices(facts, held)
-    if all(each.obstacle for each in devices):
-        pytest.skip("; ".join(f"GPU {each.name}: {each.obstacle}" for each in devices))
-    return [each.uuid for each in devices if not each.obstacle]
+    if all(each.why_busy for each in devices):
+        pytest.skip("; ".join(f"GPU {each.name}: {each.why_busy}" for each in devices))
+    return [each.uuid for each in devices if not each.why_busy]
 
 
 @pytest.mark.parametrize(("precision", "count"), [("fp32", 1), ("fp16", 1), ("fp32", 2)])
@@ -59,7 +59,7 @@ def test_the_loss_falls_and_the_log_is_read(python, idle, save, precision, count
     chosen = idle[:1] if count == 1 else [each for each in idle if each.startswith("GPU-")][:count]
     if len(chosen) < count:
         pytest.skip(f"fewer than {count} whole GPUs are idle")
-    recipe = Recipe(completed(Workload("pytorch", "resnet18", 16, precision)), steps=60)
+    recipe = WorkloadCommand(completed(Workload("pytorch", "resnet18", 16, precision)), steps=60)
 
     done = run(recipe.command(count, python), CUDA_VISIBLE_DEVICES=",".join(chosen))
     save("training.log", done.stdout)

@@ -46,5 +46,5 @@ class Console:
         return Result(status, self.host.path("/run/said").read_text(errors="replace"), "")
 
 
-def read(host, subjects):
-    return gather(Console(host), load_playbook(), subjects).by_subject
+def read(host, collectors):
+    return gather(Console(host), load_playbook(), collectors).records

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from provision.facts import boot_loader
-from provision.facts.subject import Output
+from provision.facts.collector import Output
 from tests.lab import machine
 from tests.leaving_out import leave_out
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 
 from provision.diagnosis import diagnose
-from provision.facts.subject import UnknownFact
+from provision.facts.collector import UnknownFact
 from tests.e2e.faults import state
 from tests.lab.real.nvidia import BUILDS
 from tests.real_parts import programs
 
-SUBJECTS = ("nvidia_smi", "banner", "load", "occupancy", "health", "links", "topology")
+COLLECTORS = ("nvidia_smi", "banner", "load", "occupancy", "health", "links", "topology")
 V100S, L40S, BOARD = ("1db1", 3), ("26b9", 2), ("2330", 8)
 ERRORS = [
     f"error={error} from={stage}"
@@ -75,8 +75,8 @@ def test_it_is_read_as_the_real_one_is(shared, build, case):
         shared.sh(damage)
         if branch <= 470:  # Our library cannot list processes for these.
             shared.sh("for n in 0 1 2; do echo apps_error=unsupported >> /run/lab/state-$n; done")
-        subjects = [each for each in SUBJECTS if each not in beyond_our_library(branch, case)]
-        return {name: meaning(each) for name, each in programs.read(shared, subjects).items()}
+        collectors = [each for each in COLLECTORS if each not in beyond_our_library(branch, case)]
+        return {name: meaning(each) for name, each in programs.read(shared, collectors).items()}
 
     real = read(real=True)
     assert read(real=False) == real

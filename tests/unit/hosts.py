@@ -8,31 +8,31 @@ from provision.facts import Facts
 from provision.facts.accounts import Accounts
 from provision.facts.cdi import Cdi
 from provision.facts.disks import Disk, Disks
-from provision.facts.docker import Daemon, Docker
-from provision.facts.driver import Driver, Module
+from provision.facts.docker import Daemon, DockerFacts
+from provision.facts.driver import DriverFacts, Module
 from provision.facts.files import DAEMON_JSON, Files
 from provision.facts.hardware import Device, Hardware
 from provision.facts.kernel_modules import KernelModules
 from provision.facts.module_options import ModuleOptions
 from provision.facts.neighbours import Neighbours
-from provision.facts.network import Network
+from provision.facts.network import NetworkFacts
 from provision.facts.ngc import StoredKey
 from provision.facts.nvidia_smi import NvidiaSmi
 from provision.facts.packages import Packages
 from provision.facts.secure_boot import SecureBoot
 from provision.facts.services import DOCKER, PERSISTENCE, Services, Unit
-from provision.facts.system import System
+from provision.facts.system import SystemFacts
 from provision.facts.traffic import Traffic
-from provision.steps.wishes import Wishes
+from provision.steps.desired_state import DesiredState
 
 TODAY = date(2026, 12, 25)
 KERNEL = "6.8.0-85-generic"
-NOBLE = System("ubuntu", "24.04", "noble", "amd64", KERNEL, KERNEL, "boot")
+NOBLE = SystemFacts("ubuntu", "24.04", "noble", "amd64", KERNEL, KERNEL, "boot")
 MODULE = Module("580.178.04", "open")
 
 
-def wishes(*settings, **rest):
-    return Wishes(load_playbook(assignments=settings), **{"today": TODAY, **rest})
+def desired(*settings, **rest):
+    return DesiredState(load_playbook(assignments=settings), **{"today": TODAY, **rest})
 
 
 def hardware(*ids, driver=None):
@@ -63,14 +63,14 @@ def bare(**differences):
         "hardware": hardware("26b9"),
         "packages": packages("linux-image-generic"),
         "files": Files(),
-        "driver": Driver(),
+        "driver": DriverFacts(),
         "nvidia_smi": NvidiaSmi(),
         "services": Services(),
-        "docker": Docker(),
+        "docker": DockerFacts(),
         "accounts": Accounts("ops", "ops", {"ops": ("ops",)}),
         "ngc": StoredKey(),
         "secure_boot": SecureBoot(),
-        "network": Network(),
+        "network": NetworkFacts(),
         "neighbours": Neighbours(),
         "traffic": Traffic(),
         "cdi": Cdi(),
@@ -90,10 +90,10 @@ def working(**differences):
         "files": Files(
             {DAEMON_JSON: '{"runtimes":{"nvidia":{"path":"nvidia-container-runtime"}}}'}
         ),
-        "driver": Driver(MODULE, {KERNEL: MODULE}),
+        "driver": DriverFacts(MODULE, {KERNEL: MODULE}),
         "nvidia_smi": NvidiaSmi(installed=True),
         "services": Services({DOCKER: up, PERSISTENCE: up}),
-        "docker": Docker(True, True, True, Daemon("26.1.5", ("nvidia", "runc"))),
+        "docker": DockerFacts(True, True, True, Daemon("26.1.5", ("nvidia", "runc"))),
         "accounts": Accounts("ops", "ops", {"ops": ("ops", "docker")}),
     }
     return bare(**subjects | differences)

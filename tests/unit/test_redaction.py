@@ -3,7 +3,7 @@ from urllib.parse import quote
 
 import pytest
 
-from provision.redaction import conceal, presentable, redact
+from provision.redaction import conceal, redact, sanitize
 from tests.e2e.leaks import leaked
 
 SECRET = "nvapi-unit/test+key=0123456789"
@@ -42,4 +42,4 @@ def test_ordinary_text_is_left_alone(text):
 
 
 def test_control_codes_are_shown_and_not_obeyed():
-    assert presentable("\x1b[2Ja\r\nb\x00\udcff") == "\\x1b[2Ja\nb\\x00\ufffd"
+    assert sanitize("\x1b[2Ja\r\nb\x00\udcff") == "\\x1b[2Ja\nb\\x00\ufffd"

@@ -107,7 +107,7 @@ def _route(arguments: Variable, tree: Tree) -> Iterator[str]:
 
 @lru_cache
 def _flags(text: str) -> list[tuple[str, str]]:
-    flags, stray = getopt.getopt(shlex.split(text), _SSH_FLAGS)
-    if stray:
+    flags, mismatch = getopt.getopt(shlex.split(text), _SSH_FLAGS)
+    if mismatch:
         raise ValueError
     return flags

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Entry:
+class InventoryHost:
     name: str
     address: str  # As `Address.parse` takes it.
     ssh_options: tuple[str, ...] = ()  # More arguments for `ssh -G`.
@@ -15,5 +15,5 @@ class Entry:
 
 @dataclass(frozen=True)
 class Inventory:
-    entries: tuple[Entry, ...]
+    entries: tuple[InventoryHost, ...]
     notes: tuple[str, ...] = ()

@@ -5,25 +5,25 @@ from pathlib import Path
 
 from provision.config.inventory.ancestry import Ancestry
 from provision.config.inventory.connection import address, ssh_options
-from provision.config.inventory.entry import Entry
+from provision.config.inventory.entry import InventoryHost
+from provision.config.inventory.overrides import HostOverrides
 from provision.config.inventory.tree import ALL, UNGROUPED, Member, Tree
 from provision.config.inventory.variables import SETTINGS, Variable
-from provision.config.inventory.wanted import Wishes
 
 
-def entries(tree: Tree, folder: Path) -> Iterator[Entry]:
-    ancestry, wishes = Ancestry(tree.groups), Wishes(folder)
+def entries(tree: Tree, folder: Path) -> Iterator[InventoryHost]:
+    ancestry, overrides = Ancestry(tree.groups), HostOverrides(folder)
     for name, host in tree.hosts.items():
         lineage = ancestry.of(host)
         layers = _weakest_first(host, [tree.groups[group] for group in lineage])
         variables = {variable.name: variable for variable in layers}
         if reached_at := address(name, variables, tree):
-            yield Entry(
+            yield InventoryHost(
                 name=name,
                 address=reached_at,
                 ssh_options=ssh_options(variables, tree),
-                playbook=wishes.playbook(variables),
-                settings=wishes.settings(layer for layer in layers if layer.name == SETTINGS),
+                playbook=overrides.playbook(variables),
+                settings=overrides.settings(layer for layer in layers if layer.name == SETTINGS),
                 groups=tuple(group for group in lineage[::-1] if group not in (ALL, UNGROUPED)),
             )
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from provision.config.address import Address
-from provision.config.inventory.entry import Entry
+from provision.config.inventory.entry import InventoryHost
 from provision.config.inventory.tree import ALL, UNGROUPED
 from provision.config.ranges import split, unroll
 from provision.config.validation import did_you_mean
@@ -15,7 +15,7 @@ from provision.errors import BadInput
 MOST_GLOBS = 1000
 
 
-def select(entries: Sequence[Entry], patterns: Sequence[str]) -> list[Entry]:
+def select(entries: Sequence[InventoryHost], patterns: Sequence[str]) -> list[InventoryHost]:
     """As in Ansible: all that is named, within each `&`, less each `!`, whatever their order."""
     if not patterns:
         return list(entries)
@@ -38,7 +38,7 @@ def select(entries: Sequence[Entry], patterns: Sequence[str]) -> list[Entry]:
 class _Index:
     """The positions of the entries, under each name that they answer to."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[InventoryHost]) -> None:
         self._hosts: dict[str, set[int]] = {}
         self._groups: dict[str, set[int]] = {}
         for position, entry in enumerate(entries):

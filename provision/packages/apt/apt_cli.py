@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from provision.facts.packages import PackageChange
 from provision.facts.sources import place
 from provision.plan.space import Sizes
-from provision.steps.offers import Offer, Offers
+from provision.steps.available import AvailablePackage, AvailablePackages
 
 _OPTIONS = (
     "--yes",
@@ -24,7 +24,7 @@ _PASSING = (
     r"Hash Sum mismatch|unexpected size|\b(429|50[0234]) |Connection (failed|reset)|Undetermined"
 )
 _INSTALL = re.compile(r"(?m)^Inst (\S+) (?:\[(\S+)\] )?\((\S+) ")
-_NOT_OFFERED = re.compile(
+_NOT_AVAILABLE = re.compile(
     r"(?m)^E: (?:Unable to locate package (\S+)|Package '(\S+)' has no installation candidate"
     r"|Version '(\S+)' for '(\S+)' was not found)"
 )
@@ -51,15 +51,15 @@ def parse_origins(madison: str) -> dict[tuple[str, str], tuple[str, ...]]:
     return origins
 
 
-def parse_offers(text: str) -> Offers:
+def parse_available(text: str) -> AvailablePackages:
     """From `apt-cache madison` and `apt-cache show`. What is only installed is not on offer."""
-    origins, offers = parse_origins(text), {}
+    origins, available = parse_origins(text), {}
     for record in re.split(r"(?m)^(?=Package: )", text)[1:]:
         fields = dict(re.findall(r"(?m)^(\w+): (.*)", record))
         depends = re.findall(r"(?:^|, )([\w.+-]+)", fields.get("Depends", ""))
         if (key := (fields["Package"], fields["Version"])) in origins:
-            offers[key] = Offer(*key, tuple(depends), origins[key])
-    return Offers(offers.values())
+            available[key] = AvailablePackage(*key, tuple(depends), origins[key])
+    return AvailablePackages(available.values())
 
 
 def fetch_failures(stdout: str) -> list[str]:
@@ -98,11 +98,11 @@ def dpkg_errors(text: str) -> list[str]:
     return [] if first is None else lines[max(0, first - 6) : first + 2]
 
 
-def not_offered(stderr: str) -> list[str]:
+def not_available(stderr: str) -> list[str]:
     """The packages of a request that no source has, with the version if only that is lacking."""
     return [
         unknown or virtual or f"{name} {version}"
-        for unknown, virtual, version, name in _NOT_OFFERED.findall(stderr)
+        for unknown, virtual, version, name in _NOT_AVAILABLE.findall(stderr)
     ]
 
 

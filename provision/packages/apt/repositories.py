@@ -79,7 +79,7 @@ class Trial:
         original = self._facts.files
         for repository in repositories:
             edited = Files(original.texts | {path: each.text for path, each in writes.items()})
-            facts = Facts(**self._facts.by_subject | {"files": edited})
+            facts = Facts(**self._facts.records | {"files": edited})
             if not repository.url:
                 more = sources.plan_components(facts, repository)
             elif repository in self._keys:

@@ -14,8 +14,8 @@ from provision.facts.files import APT_PROXY, SITE_CA
 from provision.facts.packages import PackageChange
 from provision.packages.apt import apt_cli, keys
 from provision.plan.space import Sizes
+from provision.steps.available import AvailablePackages
 from provision.steps.changes import WriteSource
-from provision.steps.offers import Offers
 from provision.transport.connection import ROOT, Connection
 from provision.transport.process import Result
 
@@ -108,7 +108,7 @@ class Sandbox:
         script = f"rm -f {file}; {shlex.join(helper)} {file} >/dev/null && base64 -w0 {file}"
         result = self._patiently(script, lambda result: apt_cli.problems(result.stderr))
         if not result.ok:
-            reason = next(iter(apt_cli.problems(result.stderr)), result.complaint)
+            reason = next(iter(apt_cli.problems(result.stderr)), result.error_tail)
             raise DownloadFailed(" ".join(reason.removeprefix("E: ").split()))
         return base64.b64decode(result.stdout)
 
@@ -133,11 +133,11 @@ class Sandbox:
         result = self._patiently(command, lambda result: apt_cli.fetch_failures(result.stdout))
         failures = apt_cli.fetch_failures(result.stdout)
         if not result.ok and not failures:
-            said = result.complaint.replace(self._folder, "")
+            said = result.error_tail.replace(self._folder, "")
             raise Refused(f"the host's apt is broken: {said}", fix=PUT_IT_RIGHT)
         return failures
 
-    def offers(self, pattern: str) -> Offers:
+    def available(self, pattern: str) -> AvailablePackages:
         cache = shlex.join(["apt-cache", *self._config])
         script = f"""set -e
 all=$({cache} pkgnames)
@@ -146,8 +146,8 @@ names=$(printf '%s\\n' "$all" | grep -E {shlex.quote(pattern)}) || exit 0
 {cache} show $names | sed -nE '/^(Package|Version|Depends):/p'"""
         result = self._connection.run(script, user=ROOT, log_as="list the drivers on offer")
         if not result.ok:
-            raise Failed(f"could not read apt's package lists: {result.complaint}")
-        return apt_cli.parse_offers(result.stdout)
+            raise Failed(f"could not read apt's package lists: {result.error_tail}")
+        return apt_cli.parse_available(result.stdout)
 
     def sizes(self, transaction: Sequence[PackageChange]) -> Sizes:
         named = [
@@ -179,7 +179,7 @@ names=$(printf '%s\\n' "$all" | grep -E {shlex.quote(pattern)}) || exit 0
             lines.append(f"(umask {umask}; printf %s {encoded} | base64 -d > {target})")
         result = self._connection.run("\n".join([*lines, "}", script]), user=ROOT, log_as=what)
         if not result.ok:
-            raise Failed(f"could not {what}: {result.complaint}")
+            raise Failed(f"could not {what}: {result.error_tail}")
 
     def simulate(self, request: Sequence[str]) -> list[PackageChange]:
         return simulate(self._connection, [*self._config, *request])
@@ -191,15 +191,16 @@ class Unsatisfiable(Failed):
 
 def simulate(connection: Connection, request: Sequence[str]) -> list[PackageChange]:
     result = connection.run(apt_cli.apt_get(["--simulate", *request]), user=ROOT)
-    if not result.ok and (lacking := apt_cli.not_offered(result.stderr)):
+    if not result.ok and (lacking := apt_cli.not_available(result.stderr)):
         raise Unsatisfiable(
             f"no apt source offers {', '.join(lacking)}",
             fix="add what is missing to the host's apt sources or to your mirror",
             cause="apt-package-not-found",
         )
     if not result.ok:
+        why = apt_cli.explanation(result.stdout, result.stderr)
         raise Unsatisfiable(
-            f"apt cannot install the packages:\n{apt_cli.explanation(result.stdout, result.stderr)}",
+            f"apt cannot install the packages:\n{why}",
             fix="check the host's apt with: sudo apt-get update && sudo apt-get check",
         )
     return apt_cli.parse_simulation(result.stdout)

@@ -8,14 +8,14 @@ from provision.facts import Facts
 from provision.facts.journal import SAVED_PACKAGES, saved_name
 from provision.facts.packages import PackageChange
 from provision.plan.plan import replaces_driver
-from provision.steps import holds
+from provision.steps import package_families
 from provision.steps.changes import Change, Note, PutBack, Remove, Run
-from provision.steps.driver.adoption import is_dkms_package
+from provision.steps.driver.existing import is_dkms_package
 
 # Headers may go: they only serve to build modules.
 _BOOTABLE = r"linux-(image|modules(?!-nvidia)|generic|signed)(-.*)?"
 _META = r"linux-(?!.*nvidia-\d).*"
-_STACK = f"{holds.DRIVER}|{holds.TOOLKIT}|{holds.KERNEL}"
+_STACK = f"{package_families.DRIVER}|{package_families.TOOLKIT}|{package_families.KERNEL}"
 _PINS = r"nvidia-driver-pinning-.*"
 
 
@@ -44,14 +44,17 @@ def as_before(facts: Facts, changed: Sequence[PackageChange], why: str) -> Itera
     if back:
         files = tuple(f"{SAVED_PACKAGES}/{saved_name(p.name, p.new or '')}" for p in back)
         yield PutBack(tuple(back), files, why=why)
-    replaced = {name for name in added if kernels_go and holds.is_driver(name)}
+    replaced = {name for name in added if kernels_go and package_families.is_driver(name)}
     yield from _remove(facts, added, returning | replaced, why)
 
 
 def only_added(facts: Facts, changed: Sequence[PackageChange], why: str) -> Iterator[Change | Note]:
     added = {each.name for each in changed if not each.old and each.name in facts.packages.present}
     added = {name for name in added if not re.fullmatch(_BOOTABLE, name)}
-    for part, pattern in (("driver", holds.DRIVER), ("toolkit", holds.TOOLKIT)):
+    for part, pattern in (
+        ("driver", package_families.DRIVER),
+        ("toolkit", package_families.TOOLKIT),
+    ):
         if any(each.old and re.fullmatch(pattern, each.name) for each in changed):
             yield Note(f"the {part} stays, since it took the place of one that the host had")
             tools = "|linux-headers-.*|gcc-.*" * (part == "driver")

@@ -5,25 +5,25 @@ from typing import Any
 
 from provision.facts import Facts, accounts, dependencies
 from provision.facts import files as file_facts
+from provision.facts.collector import Collector
 from provision.facts.packages import upstream_version
 from provision.facts.services import DOCKER
-from provision.facts.subject import Subject
 from provision.plan import planner
 from provision.plan.history import Effects, History
 from provision.plan.plan import Plan, replaces_driver
 from provision.plan.undo import files, packages, tasks
-from provision.steps import cdi, docker, holds, units
+from provision.steps import cdi, docker, package_families, units
 from provision.steps.changes import Run, Service
-from provision.steps.driver import adoption
+from provision.steps.driver import existing
 
 _DRIVER_SOURCE = r"^/etc/apt/.*/(gpu-provision-(ppa|cuda)|graphics-drivers-|cuda-)"
 
 
-def subjects(facts: Facts) -> list[Subject[Any]]:
+def collectors(facts: Facts) -> list[Collector[Any]]:
     """What the plans here need besides."""
     entries = History(facts.journal).under_way.entries
     backups = [path for entry in entries for path in (entry.path, entry.backup) if path]
-    return [accounts.SUBJECT, dependencies.SUBJECT, file_facts.subject(backups)]
+    return [accounts.COLLECTOR, dependencies.COLLECTOR, file_facts.collector(backups)]
 
 
 def failed_upgrade(facts: Facts) -> Effects:
@@ -63,7 +63,7 @@ def failed_first_driver(facts: Facts) -> str | None:
     done = History(facts.journal).under_way
     if facts.driver.loaded or _has_module(facts) or replaces_driver(done.packages):
         return None
-    added = (each.name for each in done.packages if adoption.is_dkms_package(each.name))
+    added = (each.name for each in done.packages if existing.is_dkms_package(each.name))
     built = map(facts.packages.present.get, added)
     return next((upstream_version(version) for version in built if version), None)
 
@@ -71,7 +71,7 @@ def failed_first_driver(facts: Facts) -> str | None:
 def without_first_driver(facts: Facts, version: str) -> Plan:
     """Its repository goes too, or apt would later upgrade the next driver to this one."""
     done, why = History(facts.journal).under_way, f"the module of {version} does not build"
-    added = [each for each in done.packages if holds.is_driver(each.name)]
+    added = [each for each in done.packages if package_families.is_driver(each.name)]
     sources = [file for file in done.files if re.search(_DRIVER_SOURCE, file.path)]
     undone = files.as_before(facts, sources, why, docker_stays=True, over_edits=False)
     return planner.extended(Plan(), recovery=[*packages.only_added(facts, added, why), *undone])
@@ -79,4 +79,4 @@ def without_first_driver(facts: Facts, version: str) -> Plan:
 
 def _has_module(facts: Facts) -> bool:
     is_built = facts.system.next_kernel in facts.driver.on_disk
-    return is_built and not any(map(holds.is_driver, facts.packages.unfinished))
+    return is_built and not any(map(package_families.is_driver, facts.packages.unfinished))

@@ -7,15 +7,15 @@ from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.journal import Task
 from provision.plan import planner
-from provision.plan.history import Effects, History, Run
+from provision.plan.history import Effects, History, JournalRun
 from provision.plan.plan import Plan
 from provision.plan.undo import files, packages
-from provision.steps import cdi, changes, docker, holds
+from provision.steps import cdi, changes, docker, package_families
 from provision.steps.changes import Change, Disturbs, LeaveGroup, Logout, Note, Reboot, Remove
-from provision.steps.driver import adoption
+from provision.steps.driver import existing
 
 
-def runs(facts: Facts, to: str | None) -> list[Run]:
+def runs(facts: Facts, to: str | None) -> list[JournalRun]:
     """Those that `rollback` takes back: the last attempt, or all from that one on."""
     history = History(facts.journal)
     if not to:
@@ -73,7 +73,7 @@ def taking_back(facts: Facts, task: Task, done: Effects, why: str) -> list[Chang
         moves = list(packages.as_before(facts, done.packages, why))
 
     going = [name for move in moves if isinstance(move, Remove) for name in move.packages]
-    engines = [found[0] for found in facts.packages.matching(holds.DOCKERD)]
+    engines = [found[0] for found in facts.packages.matching(package_families.DOCKERD)]
     docker_stays = facts.docker.installed and not (engines and {*engines} <= {*going})
     over_edits = task == "rollback"
     moves += files.as_before(
@@ -82,13 +82,13 @@ def taking_back(facts: Facts, task: Task, done: Effects, why: str) -> list[Chang
     moves += _accounts(facts, done, why)
     moves += _follow_ups(facts, done, why, docker_stays)
     if task == "rollback" and done.replaces_module:  # The earlier one takes its place.
-        going = [name for name in going if not holds.is_driver(name)]
+        going = [name for name in going if not package_families.is_driver(name)]
     return [*moves, *_notes(facts, going, docker_stays)]
 
 
 def afterwards(facts: Facts) -> Plan:
     """What a rollback still owes once the packages and files are back."""
-    module, loaded = adoption.installed(facts), facts.driver.loaded
+    module, loaded = existing.installed(facts), facts.driver.loaded
     if module and loaded not in (None, module):
         why = f"driver {loaded} is loaded, and {module} must replace it"
         return planner.extended(Plan(), rollback=[Reboot(why=why)])

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from provision.catalog.repositories import Repository
 from provision.facts.driver import Module
+from provision.steps.available import AvailablePackage
 from provision.steps.driver.dkms import Build
-from provision.steps.offers import Offer
 
 
 @dataclass(frozen=True)
 class Candidate:
     module: Module
-    parts: tuple[Offer, ...]  # Installed at exactly these versions.
+    parts: tuple[AvailablePackage, ...]  # Installed at exactly these versions.
     extras: tuple[str, ...] = ()  # At whatever version apt picks.
     precompiled: bool = False  # Signed by Canonical. Otherwise DKMS builds it.
     for_running_kernel: bool = True

@@ -17,7 +17,7 @@ from provision.steps.driver.options import GSP, turns_gsp_off
 
 
 @dataclass(frozen=True)
-class Demand:
+class DriverRequirements:
     """All that a driver must satisfy."""
 
     gpus: Sequence[Gpu]
@@ -28,7 +28,7 @@ class Demand:
     def is_met_by(self, module: Module) -> bool:
         return self._drives(module) and self._is_wanted(module)
 
-    def merit(self, module: Module) -> tuple[object, ...]:
+    def rank(self, module: Module) -> tuple[object, ...]:
         branch = branches.branch(module.branch)
         supported = not branch.has_expired(self.today)
         suits = self.avoids_gsp and module.flavour == "proprietary"
@@ -73,7 +73,7 @@ class Demand:
             fitting = list(filter(self.is_met_by, _builds(asked)))
         if not fitting:
             raise Refused(f"no driver in the catalog fits: {self.needs or self.request}")
-        return max(fitting, key=self.merit)
+        return max(fitting, key=self.rank)
 
     @property
     def needs(self) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from provision.facts import Facts
 from provision.steps import kernel
+from provision.steps.available import AvailablePackages
 from provision.steps.changes import Install
 from provision.steps.kernel import ArchiveKernel
-from provision.steps.offers import Offers
 
 BUILD_FAILED = "dkms-build-failed"
 
@@ -29,7 +29,7 @@ class Build:
 
 
 def prepare(
-    facts: Facts, kernels: Sequence[str], offers: Offers, has_failed: bool = False
+    facts: Facts, kernels: Sequence[str], available: AvailablePackages, has_failed: bool = False
 ) -> Build:
     """Archives drop superseded headers, so a kernel may have to go without a module.
 
@@ -37,10 +37,12 @@ def prepare(
     """
 
     def is_available(package: str) -> bool:
-        return package in facts.packages or package in offers or offers.are_unread
+        return package in facts.packages or package in available or available.are_unread
 
     upcoming = facts.system.next_kernel
-    new = None if is_available(f"linux-headers-{upcoming}") else kernel.from_archive(facts, offers)
+    new = (
+        None if is_available(f"linux-headers-{upcoming}") else kernel.from_archive(facts, available)
+    )
     # With no other kernel to be had, the next one's are asked for anyway, so that apt names them.
     served = [
         each

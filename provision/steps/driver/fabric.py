@@ -9,8 +9,8 @@ from provision.facts.files import FABRIC_MODULES
 from provision.facts.kernel_modules import SWITCH_MODULE
 from provision.facts.services import FABRIC_MANAGER
 from provision.steps import units
+from provision.steps.available import AvailablePackages
 from provision.steps.changes import Change, Disturbs, Install, Run, Service, WriteFile
-from provision.steps.offers import Offers
 from provision.steps.sources import HEADER
 
 _SUBNET_MANAGER = ("nvlsm", "infiniband-diags")
@@ -25,30 +25,32 @@ def is_missing(facts: Facts, module: Module) -> bool:
     )
 
 
-def packages(facts: Facts, module: Module, offers: Offers) -> tuple[str, ...]:
+def packages(facts: Facts, module: Module, available: AvailablePackages) -> tuple[str, ...]:
     """Empty when the manager is not on offer at exactly the driver's version."""
 
     def matching(name: str) -> tuple[str, ...]:
         found = (
-            offers.of_driver(each, module.version) for each in (f"{name}-{module.branch}", name)
+            available.of_driver(each, module.version) for each in (f"{name}-{module.branch}", name)
         )
         return tuple(offer.pinned for offer in found if offer)[:1]
 
     manager = matching("nvidia-fabricmanager")
     if not facts.hardware.has_managed_switches:
         return manager and (*manager, *matching("libnvidia-nscq"))
-    if not manager or "nvlsm" not in offers:
+    if not manager or "nvlsm" not in available:
         return ()
     return (*manager, *matching("libnvidia-nscq"), *matching("libnvsdm"), *_SUBNET_MANAGER)
 
 
-def plan(facts: Facts, module: Module, offers: Offers, start: bool) -> Iterator[Change]:
+def plan(
+    facts: Facts, module: Module, available: AvailablePackages, start: bool
+) -> Iterator[Change]:
     if not facts.hardware.has_nvswitch:
         return
     unit, installing = facts.services[FABRIC_MANAGER], is_missing(facts, module)
     disturbs = Disturbs.GPU_JOBS if unit.active else Disturbs.NOBODY
     if installing:
-        if not (wanted := packages(facts, module, offers)):
+        if not (wanted := packages(facts, module, available)):
             raise Refused(
                 f"apt has no Fabric Manager for driver {module.version}, and NVSwitches need one",
                 fix="have setup replace both, by setting driver.version to a version that has one",
@@ -63,7 +65,7 @@ def plan(facts: Facts, module: Module, offers: Offers, start: bool) -> Iterator[
         why = "the switches are managed through InfiniBand"
         extra = f"linux-modules-extra-{facts.system.kernel}"
         if facts.kernel_modules.lacks(facts.system.kernel, SWITCH_MODULE) and (
-            start or extra in offers  # After a reboot, another kernel may be running.
+            start or extra in available  # After a reboot, another kernel may be running.
         ):
             yield Install((extra,), why=f"it has {SWITCH_MODULE}, and {why}")
         if text != old:

@@ -6,28 +6,30 @@ from provision.catalog.gpus import Modules
 from provision.facts import Facts
 from provision.facts.driver import Module
 from provision.steps import kernel
+from provision.steps.available import AvailablePackage, AvailablePackages
 from provision.steps.driver.candidate import Candidate
-from provision.steps.offers import Offer, Offers
 
 
-def ppa(facts: Facts, offers: Offers, desktop: bool) -> Iterator[Candidate]:
-    for series, suffix, offer in _numbered(offers, r"\d+"):
-        yield _with_dkms(offers, series, suffix, offer, desktop)
+def ppa(facts: Facts, available: AvailablePackages, desktop: bool) -> Iterator[Candidate]:
+    for series, suffix, offer in _numbered(available, r"\d+"):
+        yield _with_dkms(available, series, suffix, offer, desktop)
 
 
-def ubuntu(facts: Facts, offers: Offers, desktop: bool, server: bool = True) -> Iterator[Candidate]:
+def ubuntu(
+    facts: Facts, available: AvailablePackages, desktop: bool, server: bool = True
+) -> Iterator[Candidate]:
     """Signed modules where the archive has them for this kind of kernel, and else DKMS."""
-    for series, suffix, offer in _numbered(offers, r"\d+-server" if server else r"\d+"):
+    for series, suffix, offer in _numbered(available, r"\d+-server" if server else r"\d+"):
         top = "nvidia-driver" if desktop else "nvidia-headless-no-dkms"
-        parts = offers.beside(offer, f"{top}-{series}{suffix}", f"nvidia-utils-{series}")
+        parts = available.beside(offer, f"{top}-{series}{suffix}", f"nvidia-utils-{series}")
         prefix = f"linux-modules-nvidia-{series}{suffix}-"
         # A flavour's package follows kernel updates, and may bring a newer kernel right now.
         flavours = () if kernel.is_fixed(facts) else kernel.flavours(facts)
-        following = [prefix + name for name in flavours if prefix + name in offers]
+        following = [prefix + name for name in flavours if prefix + name in available]
         upcoming = following or [prefix + facts.system.next_kernel]
         running = prefix + facts.system.kernel
         for modules in dict.fromkeys([tuple(dict.fromkeys([*upcoming, running])), tuple(upcoming)]):
-            if all(name in offers for name in modules):
+            if all(name in available for name in modules):
                 yield Candidate(
                     _module(offer, suffix),
                     tuple(parts),
@@ -35,13 +37,13 @@ def ubuntu(facts: Facts, offers: Offers, desktop: bool, server: bool = True) -> 
                     precompiled=True,
                     for_running_kernel=running in modules,
                 )
-        yield _with_dkms(offers, series, suffix, offer, desktop)
+        yield _with_dkms(available, series, suffix, offer, desktop)
 
 
-def cuda(facts: Facts, offers: Offers, desktop: bool) -> Iterator[Candidate]:
+def cuda(facts: Facts, available: AvailablePackages, desktop: bool) -> Iterator[Candidate]:
     """Up to 580 the names carry the branch. After that a pinning package holds it."""
-    found = [(suffix, offer) for _, suffix, offer in _numbered(offers, r"\d+")]
-    for name, offer in offers.matching(r"nvidia-dkms(-open)?|nvidia-kernel(-open)?-dkms"):
+    found = [(suffix, offer) for _, suffix, offer in _numbered(available, r"\d+")]
+    for name, offer in available.matching(r"nvidia-dkms(-open)?|nvidia-kernel(-open)?-dkms"):
         # From 615 on, the proprietary name is only an alias of the open one.
         if not any("dkms" in each and each.startswith("nvidia-") for each in offer.depends):
             found.append((name[1] or name[2] or "", offer))
@@ -54,40 +56,44 @@ def cuda(facts: Facts, offers: Offers, desktop: bool) -> Iterator[Candidate]:
             names += [f"nvidia-driver-{module.branch}{suffix}"] * desktop
         elif facts.system.distribution == "debian":
             names += (
-                [] if offers.beside(offer, "nvidia-driver-cuda") else ["nvidia-smi", "libcuda1"]
+                [] if available.beside(offer, "nvidia-driver-cuda") else ["nvidia-smi", "libcuda1"]
             )
             names += ["nvidia-driver-cuda", *["nvidia-driver"] * desktop]
         pinning = f"nvidia-driver-pinning-{module.branch}"
-        parts = (offer, *offers.beside(offer, *names, "nvidia-persistenced"))
-        yield Candidate(module, parts, (pinning,) if pinning in offers else ())
+        parts = (offer, *available.beside(offer, *names, "nvidia-persistenced"))
+        yield Candidate(module, parts, (pinning,) if pinning in available else ())
 
 
-def debian(facts: Facts, offers: Offers, desktop: bool) -> Iterator[Candidate]:
-    for name, offer in offers.matching(r"nvidia(-tesla-\d+)?(-open)?-kernel-dkms"):
+def debian(facts: Facts, available: AvailablePackages, desktop: bool) -> Iterator[Candidate]:
+    for name, offer in available.matching(r"nvidia(-tesla-\d+)?(-open)?-kernel-dkms"):
         variant = name[1] or ""
         names = [f"nvidia{variant}-smi", f"libnvidia{variant}-cuda1" if variant else "libcuda1"]
         names += [f"libnvidia{variant}-cfg1", *[f"nvidia{variant}-driver"] * desktop]
         # The open module is built from another source, so only the driver's version agrees.
-        parts = [offers.of_driver(each, offer.driver_version) for each in names]
+        parts = [available.of_driver(each, offer.driver_version) for each in names]
         if all(parts) and not any(each.endswith("-kernel-dkms") for each in offer.depends):
             module = _module(offer, name[2])
             yield Candidate(module, (offer, *filter(None, parts)), ("nvidia-persistenced",))
 
 
-def _numbered(offers: Offers, series_pattern: str) -> Iterator[tuple[str, str, Offer]]:
+def _numbered(
+    available: AvailablePackages, series_pattern: str
+) -> Iterator[tuple[str, str, AvailablePackage]]:
     """Ubuntu's scheme. A transitional package keeps its number, but depends on another branch."""
-    for name, offer in offers.matching(rf"nvidia-dkms-({series_pattern})(-open)?"):
+    for name, offer in available.matching(rf"nvidia-dkms-({series_pattern})(-open)?"):
         series, suffix = name.groups("")
         if f"nvidia-kernel-source-{series}{suffix}" in offer.depends:
             yield series, suffix, offer
 
 
-def _with_dkms(offers: Offers, series: str, suffix: str, offer: Offer, desktop: bool) -> Candidate:
+def _with_dkms(
+    available: AvailablePackages, series: str, suffix: str, offer: AvailablePackage, desktop: bool
+) -> Candidate:
     top = "nvidia-driver" if desktop else "nvidia-headless"
-    around = offers.beside(offer, f"{top}-{series}{suffix}", f"nvidia-utils-{series}")
+    around = available.beside(offer, f"{top}-{series}{suffix}", f"nvidia-utils-{series}")
     return Candidate(_module(offer, suffix), (*around, offer))
 
 
-def _module(offer: Offer, open_suffix: str | None) -> Module:
+def _module(offer: AvailablePackage, open_suffix: str | None) -> Module:
     flavour: Modules = "open" if open_suffix else "proprietary"
     return Module(offer.driver_version, flavour)

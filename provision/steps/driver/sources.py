@@ -9,10 +9,10 @@ from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.sources import place
 from provision.steps import kernel, sources
+from provision.steps.available import AvailablePackages, any_of
 from provision.steps.driver import dkms, fabric, packaging
 from provision.steps.driver.candidate import Candidate
-from provision.steps.driver.choice import Demand
-from provision.steps.offers import Offers, any_of
+from provision.steps.driver.choice import DriverRequirements
 
 _PACKAGING = {
     "ppa": packaging.ppa,
@@ -50,28 +50,28 @@ def _automatic(facts: Facts, playbook: Playbook) -> list[list[str]]:
     return [["ppa", "ubuntu"]]
 
 
-def offer_pattern(facts: Facts) -> str:
+def name_pattern(facts: Facts) -> str:
     """The names worth asking apt about, as an extended regular expression."""
     names = (*facts.system.kernels, *kernel.flavours(facts))
     return (
         "^((lib)?nvidia-|cuda-drivers|libcuda1$|libnvsdm|libxnvctrl|nvlsm$|gcc-[0-9]+$"
         "|firmware-nvidia|xserver-xorg-video-nvidia"
         f"|linux-(headers|modules-extra|modules-nvidia-.*)-{any_of(names)}$"
-        f"|{any_of(kernel.offer_names(facts, facts.system.kernels))}$)"
+        f"|{any_of(kernel.package_names(facts, facts.system.kernels))}$)"
     )
 
 
-def on_offer(
-    facts: Facts, playbook: Playbook, group: Sequence[Repository], offers: Offers
+def available_candidates(
+    facts: Facts, playbook: Playbook, group: Sequence[Repository], available: AvailablePackages
 ) -> list[Candidate]:
     """In the group's order, which decides between equals."""
     desktop = playbook.driver.desktop or "xserver-xorg-core" in facts.packages
     candidates: list[Candidate] = []
     for repository in group:
-        found = [*_PACKAGING[repository.name](facts, offers, desktop)]
+        found = [*_PACKAGING[repository.name](facts, available, desktop)]
         if repository.name == "ubuntu" and len(group) > 1:
             # The PPA must also match the archive's packages of the same names.
-            plain = packaging.ubuntu(facts, offers, desktop, server=False)
+            plain = packaging.ubuntu(facts, available, desktop, server=False)
             found += (each for each in plain if not _is_only_in(each, group[0]))
         if repository.url and not sources.only_the_hosts(facts, playbook):
             found = [
@@ -90,18 +90,21 @@ def _places(repository: Repository) -> set[str]:
 
 
 def ranked(
-    facts: Facts, demand: Demand, candidates: list[Candidate], offers: Offers
+    facts: Facts,
+    requirements: DriverRequirements,
+    candidates: list[Candidate],
+    available: AvailablePackages,
 ) -> Iterator[Candidate]:
     """Each with all else that it needs. apt may still be unable to install one."""
-    fitting = [each for each in candidates if demand.is_met_by(each.module)]
-    for candidate in sorted(fitting, key=lambda each: demand.merit(each.module), reverse=True):
-        if facts.hardware.has_nvswitch and not fabric.packages(facts, candidate.module, offers):
+    fitting = [each for each in candidates if requirements.is_met_by(each.module)]
+    for candidate in sorted(fitting, key=lambda each: requirements.rank(each.module), reverse=True):
+        if facts.hardware.has_nvswitch and not fabric.packages(facts, candidate.module, available):
             continue
         ready = candidate
         if not candidate.precompiled:
-            build = dkms.prepare(facts, facts.system.kernels, offers)
+            build = dkms.prepare(facts, facts.system.kernels, available)
             has_running = facts.system.kernel in build.kernels
             ready = replace(candidate, build=build, for_running_kernel=has_running)
         yield ready
-        if (family := tuple(offers.family(ready.parts))) != ready.parts:
+        if (family := tuple(available.family(ready.parts))) != ready.parts:
             yield replace(ready, parts=family)

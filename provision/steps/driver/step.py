@@ -5,33 +5,36 @@ from collections.abc import Iterator
 from provision.facts import Facts
 from provision.facts.driver import Module
 from provision.steps import kernel
+from provision.steps.available import AvailablePackages
 from provision.steps.changes import Change, Disturbs, Install, Note, Reboot, Run
-from provision.steps.driver import adoption, fabric, grace, nouveau, options, persistence
+from provision.steps.driver import existing, fabric, grace, nouveau, options, persistence
 from provision.steps.driver.candidate import Candidate
-from provision.steps.driver.choice import Demand
-from provision.steps.offers import Offers
+from provision.steps.driver.choice import DriverRequirements
 
 
 def plan(
-    facts: Facts, demand: Demand, driver: Candidate | Module, offers: Offers
+    facts: Facts,
+    requirements: DriverRequirements,
+    driver: Candidate | Module,
+    available: AvailablePackages,
 ) -> Iterator[Change | Note]:
     """`driver` is the candidate to install, or the module that stays."""
     installing = isinstance(driver, Candidate)
     if isinstance(driver, Candidate):
         module, for_running_kernel = driver.module, driver.for_running_kernel
         yield from driver.build.installs(facts)
-        yield _install(driver, demand)
+        yield _install(driver, requirements)
     else:
-        repair = adoption.repair(facts, driver, offers)
+        repair = existing.repair(facts, driver, available)
         module, for_running_kernel = driver, repair.for_running_kernel
         yield from repair.changes
-    yield from kernel.complete_next(facts, offers)
-    yield from map(Note, demand.notes(module))
+    yield from kernel.complete_next(facts, available)
+    yield from map(Note, requirements.notes(module))
 
     if installing or facts.hardware.taken:
         yield from nouveau.plan(facts)
-    options.require_valid(facts, demand.wanted)
-    wanted = options.wanted(facts, demand.wanted, module, installing)
+    options.require_valid(facts, requirements.wanted)
+    wanted = options.wanted(facts, requirements.wanted, module, installing)
     yield from options.plan(facts, wanted)
     yield from grace.plan(facts)
     reboot = _reason_to_reboot(facts, module, for_running_kernel) or grace.reason_to_reboot(facts)
@@ -39,19 +42,19 @@ def plan(
         reboot = f"the loaded module does not have {', '.join(late)}"
     start = bool(facts.hardware.cards) and not reboot
     if reboot:
-        is_moved = not installing and facts.driver.loaded == adoption.installed(facts) != module
+        is_moved = not installing and facts.driver.loaded == existing.installed(facts) != module
         yield Reboot(why=reboot, is_side_effect=is_moved)
     if start and not facts.driver.loaded:
         modules = (("modprobe", "nvidia"), ("modprobe", "nvidia-uvm"))
         yield Run("load the NVIDIA kernel module", modules, why="no reboot is needed for that")
-    if demand.wanted.persistence:
+    if requirements.wanted.persistence:
         yield from persistence.plan(facts, installing, start)
-    yield from fabric.plan(facts, module, offers, start)
+    yield from fabric.plan(facts, module, available, start)
 
 
-def _install(candidate: Candidate, demand: Demand) -> Install:
+def _install(candidate: Candidate, requirements: DriverRequirements) -> Install:
     origin = f"from {candidate.repository.title}, " if candidate.repository else ""
-    why = f"{origin}{demand.reason(candidate.module)}" + ", signed" * candidate.precompiled
+    why = f"{origin}{requirements.reason(candidate.module)}" + ", signed" * candidate.precompiled
     return Install(candidate.packages, candidate.repository, why=why, disturbs=Disturbs.GPU_JOBS)
 
 

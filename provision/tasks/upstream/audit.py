@@ -55,8 +55,8 @@ def _require_pinned_key(repository: Repository, seconds: int) -> None:
     pinned_key(web.fetch(repository.key_url, seconds), repository)
 
 
-def _check(subject: tuple[str, str], look: _Look) -> Check:
-    kind, where = subject
+def _check(collector: tuple[str, str], look: _Look) -> Check:
+    kind, where = collector
     try:
         look()
     except Failed as failure:

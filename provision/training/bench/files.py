@@ -18,7 +18,7 @@ from provision.errors import BadInput
 from provision.report.json import FORMAT
 from provision.training.bench.formats import Reader
 from provision.training.bench.logs import find_runs
-from provision.training.bench.results import Run
+from provision.training.bench.results import BenchRun
 
 LIMIT = 256 * 2**20
 _GZIP = b"\x1f\x8b"
@@ -30,10 +30,10 @@ class _Versioned(msgspec.Struct):
 
 
 class _Saved(_Versioned):
-    runs: list[Run]
+    runs: list[BenchRun]
 
 
-def read_runs(name: str, reader: Reader) -> list[Run]:
+def read_runs(name: str, reader: Reader) -> list[BenchRun]:
     """From a log or a saved result. `-` is standard input."""
     data = _bytes(name)
     shown = "standard input" if name == "-" else name
@@ -54,7 +54,7 @@ def hint(reader: Reader) -> str:
     return "for a program other than resnet.py, tf_cnn_benchmarks or a sec/batch log, add --pattern"
 
 
-def _saved(text: str, name: str) -> list[Run]:
+def _saved(text: str, name: str) -> list[BenchRun]:
     try:
         if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
             raise BadInput(f"{name} has format {version}", fix="use a later gpu-provision")

@@ -77,7 +77,7 @@ class Total:
 
 
 @dataclass(frozen=True)
-class Setting:
+class PrintedSetting:
     name: str
     value: str
 
@@ -92,7 +92,9 @@ class Reader:
     pattern: re.Pattern[str] | None = None  # The user's, in place of the known figures.
     batch_size: int | None = None  # For a line that has only sec/batch.
 
-    def read(self, line: str, under_heading: bool) -> Printed | Total | Setting | Crash | None:
+    def read(
+        self, line: str, under_heading: bool
+    ) -> Printed | Total | PrintedSetting | Crash | None:
         if self.pattern and (found := self.pattern.search(line)):
             return _by_pattern(found)
         if not (_MAY_MATTER.search(line) or _MAY_BE_ROW.search(line)):
@@ -101,7 +103,7 @@ class Reader:
             return figure
         for pattern in _SETTINGS:
             if (found := pattern.search(line)) and found.lastgroup:
-                return Setting(found.lastgroup, found[found.lastgroup].strip())
+                return PrintedSetting(found.lastgroup, found[found.lastgroup].strip())
         return Crash(line.strip()) if any(words in line for words in _CRASHES) else None
 
     def _known(self, line: str, under_heading: bool) -> Printed | Total | None:

@@ -6,8 +6,8 @@ from statistics import fmean, median, quantiles
 
 from provision.config.text import decode
 from provision.diagnosis.cleaning import plain
-from provision.training.bench.formats import TF_CNN, Crash, Printed, Reader, Setting, Total
-from provision.training.bench.results import Rates, Run, Workload
+from provision.training.bench.formats import TF_CNN, Crash, Printed, PrintedSetting, Reader, Total
+from provision.training.bench.results import BenchRun, Rates, Workload
 from provision.training.bench.steady import ENOUGH_FIGURES, Figure, Steady, find_steady
 
 _LONGEST_LINE = 2000
@@ -31,7 +31,7 @@ class _Draft:
     def ranks(self) -> int:
         return len(next(iter(self.printed.values()), [0]))
 
-    def is_ended_by(self, line: Printed | Total | Setting | Crash) -> bool:
+    def is_ended_by(self, line: Printed | Total | PrintedSetting | Crash) -> bool:
         match line:
             case Printed(program, step):
                 if step == self.last_step and len(self.totals) < self.ranks:
@@ -40,11 +40,11 @@ class _Draft:
                 return bool(self.totals) or goes_back or self.program not in ("", program)
             case Total():
                 return self.program not in ("", TF_CNN) or len(self.totals) >= self.ranks
-            case Setting():  # One rank's heading may follow another's first step.
+            case PrintedSetting():  # One rank's heading may follow another's first step.
                 return bool(self.totals or self.crash) or len(self.printed) > 1
         return False
 
-    def add(self, line: Printed | Total | Setting | Crash) -> None:
+    def add(self, line: Printed | Total | PrintedSetting | Crash) -> None:
         match line:
             case Printed(program, step, rate):
                 step = max(0, self.last_step) + 1 if step is None else step
@@ -53,7 +53,7 @@ class _Draft:
             case Total(rate):
                 self.totals.append(rate)
                 self.program, self.crash = TF_CNN, None
-            case Setting(name, value):
+            case PrintedSetting(name, value):
                 self.settings[name] = value
             case Crash(text) if not self.totals:
                 self.crash = text
@@ -64,13 +64,13 @@ def lines_of(data: bytes) -> list[str]:
     return plain(text.encode()).decode(errors="replace").splitlines()
 
 
-def find_runs(data: bytes, reader: Reader) -> list[Run]:
+def find_runs(data: bytes, reader: Reader) -> list[BenchRun]:
     """Empty when there is no figure above zero."""
     drafts = [_Draft()]
     under_heading = False
     for text in lines_of(data):
         if line := reader.read(text[-_LONGEST_LINE:], under_heading):
-            under_heading |= isinstance(line, Setting) and line.name == "heading"
+            under_heading |= isinstance(line, PrintedSetting) and line.name == "heading"
             if drafts[-1].is_ended_by(line):
                 drafts.append(_Draft())
             drafts[-1].add(line)
@@ -79,7 +79,7 @@ def find_runs(data: bytes, reader: Reader) -> list[Run]:
     ]
 
 
-def _run(draft: _Draft) -> Run:
+def _run(draft: _Draft) -> BenchRun:
     figures = [Figure(step, fmean(rates)) for step, rates in draft.printed.items()]
     total = max(draft.totals, default=0)
     if not any(figure.rate for figure in figures):
@@ -135,7 +135,7 @@ def _described(
     figures: Sequence[Figure],
     left_out: frozenset[int],
     notes: list[str],
-) -> Run:
+) -> BenchRun:
     said = draft.settings
     lacks_total = draft.program == TF_CNN and not draft.totals
     is_cut = lacks_total or draft.last_step < int(said.get("steps", -1))
@@ -146,7 +146,7 @@ def _described(
         notes.append(f"{draft.ranks} workers printed figures, and these are the rates of one")
     tensorflow = f"TensorFlow {said['tensorflow']}" if "tensorflow" in said else None
     framework = [said.get("framework", tensorflow), said.get("libraries")]
-    return Run(
+    return BenchRun(
         images_per_second=Rates(
             _rounded(rates.steady), _rounded(rates.mean), rates.spread and _rounded(rates.spread)
         ),

@@ -8,34 +8,34 @@ from provision.catalog.images import CLONE3_DOCKER, Stack
 from provision.catalog.training import Family, training_image
 from provision.errors import Refused
 from provision.facts import Facts
-from provision.training.bench.comparing import describe_gpus, interleaved
+from provision.training.bench.comparison import describe_gpus, interleaved
 from provision.training.bench.formats import PYTORCH, RESNET, Reader
-from provision.training.bench.results import Machine, Place, Run
-from provision.training.bench.workloads import Recipe
+from provision.training.bench.results import BenchRun, Machine, Place
+from provision.training.bench.workloads import WorkloadCommand
 from provision.training.jobs.description import Job, checked_image
-from provision.training.jobs.gpus import Device
+from provision.training.jobs.gpus import GpuDevice
 from provision.training.jobs.placement import Placement
 
 _FAMILIES: dict[str, Family] = {PYTORCH: "pytorch", RESNET: "resnet"}
 
 
 @dataclass(frozen=True)
-class Plan:
-    recipe: Recipe
+class BenchPlan:
+    recipe: WorkloadCommand
     reader: Reader
     job: Job  # With no command, and with no image if the host decides that.
     placement: Placement
     repeat: int
     seconds: int  # For one run.
     python: str | None = None  # The host's, if there are native runs.
-    baseline: Sequence[Run] = ()
+    baseline: Sequence[BenchRun] = ()
 
     @property
     def order(self) -> list[Place]:
         return [*interleaved(self.repeat)] if self.python else ["container"] * self.repeat
 
 
-def machine_of(devices: Sequence[Device], facts: Facts) -> Machine:
+def machine_of(devices: Sequence[GpuDevice], facts: Facts) -> Machine:
     if not devices:
         return Machine((), (), None)
     names = {gpu.index: gpu.name for gpu in facts.load}
@@ -46,7 +46,7 @@ def machine_of(devices: Sequence[Device], facts: Facts) -> Machine:
     return Machine(tuple(gpus), uuids, module.version if module else None)
 
 
-def require_like_baseline(machine: Machine, baseline: Sequence[Run]) -> None:
+def require_like_baseline(machine: Machine, baseline: Sequence[BenchRun]) -> None:
     """Before the runs, which take minutes."""
     here = describe_gpus(machine.gpus)
     kinds = {describe_gpus(run.machine.gpus) if run.machine else here for run in baseline}
@@ -57,7 +57,9 @@ def require_like_baseline(machine: Machine, baseline: Sequence[Run]) -> None:
         )
 
 
-def image_for(plan: Plan, host: str, devices: Sequence[Device], facts: Facts, registry: str) -> str:
+def image_for(
+    plan: BenchPlan, host: str, devices: Sequence[GpuDevice], facts: Facts, registry: str
+) -> str:
     """A baseline's image comes before the catalog's, or a new driver would bring a new one."""
     if plan.job.image:
         return plan.job.image
@@ -78,12 +80,12 @@ def image_for(plan: Plan, host: str, devices: Sequence[Device], facts: Facts, re
     )
 
 
-def _gpus(devices: Sequence[Device], facts: Facts) -> list[Gpu]:
+def _gpus(devices: Sequence[GpuDevice], facts: Facts) -> list[Gpu]:
     if not devices:
         return []
     addresses = {gpu.address for gpu in facts.load if gpu.index in map(_index, devices)}
     return [Gpu(card.device_id) for card in facts.hardware.cards if card.address in addresses]
 
 
-def _index(device: Device) -> int:
+def _index(device: GpuDevice) -> int:
     return int(device.name.partition(":")[0])

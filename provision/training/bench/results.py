@@ -37,7 +37,7 @@ class Rates(Struct, frozen=True):
     spread: float | None = None
 
 
-class Run(Struct, frozen=True, kw_only=True):
+class BenchRun(Struct, frozen=True, kw_only=True):
     images_per_second: Rates
     source: str = ""  # A host or a file.
     place: Place = "log"

@@ -4,17 +4,17 @@ import shlex
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from provision.redaction import presentable
-from provision.training.bench.comparing import describe_gpus, series_of
+from provision.redaction import sanitize
+from provision.training.bench.comparison import describe_gpus, series_of
 from provision.training.bench.formats import COMMAND
-from provision.training.bench.results import Comparison, Run, Workload
+from provision.training.bench.results import BenchRun, Comparison, Workload
 
 _MOST_BARS = 20
 _BAR_WIDTH = 46
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
-def render(runs: Sequence[Run], comparisons: Sequence[Comparison], encoding: str) -> str:
+def render(runs: Sequence[BenchRun], comparisons: Sequence[Comparison], encoding: str) -> str:
     sources = list(dict.fromkeys(run.source for run in runs))
     has_blocks = encoding.lower().replace("-", "").startswith("utf")
     parts = []
@@ -28,10 +28,10 @@ def render(runs: Sequence[Run], comparisons: Sequence[Comparison], encoding: str
             lines += ["", f"  {'ok' if each.ok else 'FAIL'}: {each.summary}"]
             lines += [f"  note: {note}" for note in each.notes]
         parts.append("\n".join([source, *lines]))
-    return presentable("\n\n".join(parts)).encode(encoding, errors="replace").decode(encoding)
+    return sanitize("\n\n".join(parts)).encode(encoding, errors="replace").decode(encoding)
 
 
-def _table(runs: Sequence[Run]) -> Iterator[str]:
+def _table(runs: Sequence[BenchRun]) -> Iterator[str]:
     shown = None
     for number, run in enumerate(runs, 1):
         if run.workload != shown:
@@ -49,7 +49,7 @@ def _table(runs: Sequence[Run]) -> Iterator[str]:
             yield f"  {f'all {series.first.place}':<16}{series.rate:10.2f}"
 
 
-def _context(run: Run) -> Iterator[str | None]:
+def _context(run: BenchRun) -> Iterator[str | None]:
     yield _workload(run.workload)
     if machine := run.machine:
         yield describe_gpus(machine.gpus) + (f", driver {machine.driver}" if machine.gpus else "")
@@ -67,7 +67,7 @@ def _workload(workload: Workload) -> str:
     return ", ".join(word for word in (*words, command) if word)
 
 
-def _chart_of_one(runs: Sequence[Run], has_blocks: bool) -> Iterator[str]:
+def _chart_of_one(runs: Sequence[BenchRun], has_blocks: bool) -> Iterator[str]:
     """The slowest run has the most to tell."""
     drawable = [(number, run) for number, run in enumerate(runs, 1) if len(run.figures) > 1]
     if drawable:
@@ -78,7 +78,7 @@ def _chart_of_one(runs: Sequence[Run], has_blocks: bool) -> Iterator[str]:
         yield from chart(run, has_blocks)
 
 
-def chart(run: Run, has_blocks: bool) -> Iterator[str]:
+def chart(run: BenchRun, has_blocks: bool) -> Iterator[str]:
     """A bar from zero for each figure, or for the mean of some. Those left out are shaded."""
     size = -(-len(run.figures) // _MOST_BARS)
     groups = [run.figures[start : start + size] for start in range(0, len(run.figures), size)]

@@ -71,7 +71,7 @@ def completed(asked: Workload) -> Workload:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class WorkloadCommand:
     workload: Workload
     steps: int
     script: str | None = None  # On the host.

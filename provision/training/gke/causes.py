@@ -32,7 +32,7 @@ def explained(what: str, said: str, project: str) -> ProvisionError:
     return error(cause.id, message, project, api[1] if api else "SERVICE")
 
 
-def complaint(stderr: str) -> str:
+def error_tail(stderr: str) -> str:
     """gcloud's error, without the advice before it or the dump of an operation inside it."""
     start = max(stderr.find("ERROR: "), 0)
     said = re.sub(r"(?s)Operation \[<Operation.*>\] (?=finished|is still)", "It ", stderr[start:])

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from provision.errors import Refused
 from provision.steps.changes import Run
 from provision.training.gke.client import Client
-from provision.training.gke.resources import Cluster, Disk, Repository
+from provision.training.gke.cluster_spec import Nodes, region_of
+from provision.training.gke.resources import ArtifactRepository, GkeCluster, PersistentDisk
 from provision.training.gke.sizing import Size
-from provision.training.gke.wishes import Nodes, region_of
 
 _LABEL, _OURS = "created-by", "gpu-provision"
 _SCOPES = "gke-default,storage-rw"  # So that a job can write its results to a bucket.
@@ -16,7 +16,7 @@ CLUSTER, IMAGES, CLIENT = "cluster", "images", "client"  # Steps. Only the last 
 
 
 @dataclass(frozen=True)
-class Place:
+class ClusterLocation:
     name: str
     project: str
     location: str
@@ -46,7 +46,7 @@ class Place:
         return f"{self.name} in {self.location}, project {self.project}"
 
 
-def create_cluster(place: Place, size: Size, nodes: Nodes) -> Run:
+def create_cluster(place: ClusterLocation, size: Size, nodes: Nodes) -> Run:
     # Always said, since the default depends on GKE's version.
     driver = f"gpu-driver-version={nodes.driver or 'default'}"
     command = place.command(
@@ -63,7 +63,7 @@ def create_cluster(place: Place, size: Size, nodes: Nodes) -> Run:
     return Run(f"create the cluster {place}", (command,), why=why, step=CLUSTER)
 
 
-def create_repository(place: Place, name: str) -> Run:
+def create_repository(place: ClusterLocation, name: str) -> Run:
     where = (f"--location={region_of(place.location)}", f"--project={place.project}")
     flags = ("--repository-format=docker", f"--labels={_LABEL}={_OURS}", "--quiet")
     command = ("gcloud", "artifacts", "repositories", "create", name, *where, *flags)
@@ -71,7 +71,7 @@ def create_repository(place: Place, name: str) -> Run:
     return Run(f"create the repository {place.images(name)}", (command,), why=why, step=IMAGES)
 
 
-def require_docker_format(repository: Repository) -> None:
+def require_docker_format(repository: ArtifactRepository) -> None:
     if repository.format != "DOCKER":
         raise Refused(
             f"{repository.name} holds {repository.format} packages, not images",
@@ -79,14 +79,16 @@ def require_docker_format(repository: Repository) -> None:
         )
 
 
-def let_docker_push(place: Place, client: Client) -> Iterator[Run]:
+def let_docker_push(place: ClusterLocation, client: Client) -> Iterator[Run]:
     if place.registry not in client.registries:
         command = ("gcloud", "auth", "configure-docker", place.registry, "--quiet")
         why = "adds a credential helper to Docker's config.json on this machine"
         yield Run(f"let Docker log in to {place.registry}", (command,), why=why, step=CLIENT)
 
 
-def fetch_credentials(place: Place, cluster: Cluster | None, client: Client) -> Iterator[Run]:
+def fetch_credentials(
+    place: ClusterLocation, cluster: GkeCluster | None, client: Client
+) -> Iterator[Run]:
     # A cluster that was made again has another address. One reached by name was someone's choice.
     is_fresh = cluster and (
         client.server == f"https://{cluster.endpoint}" or client.server.endswith(".gke.goog")
@@ -98,7 +100,7 @@ def fetch_credentials(place: Place, cluster: Cluster | None, client: Client) -> 
         yield Run("fetch the cluster's credentials", (command,), why=why, step=CLIENT)
 
 
-def delete_cluster(place: Place, cluster: Cluster) -> Run:
+def delete_cluster(place: ClusterLocation, cluster: GkeCluster) -> Run:
     pools = "; ".join(map(str, cluster.node_pools)) or "no pools"
     why = (
         f"its nodes ({cluster.current_node_count}: {pools}) and its load balancers go too."
@@ -109,7 +111,7 @@ def delete_cluster(place: Place, cluster: Cluster) -> Run:
     return Run(f"delete the cluster {place}", (place.command("delete"),), why=why, step=CLUSTER)
 
 
-def check_volumes(volumes: Sequence[Disk] | None, may_lose: bool) -> Iterator[str]:
+def check_volumes(volumes: Sequence[PersistentDisk] | None, may_lose: bool) -> Iterator[str]:
     """gcloud's help says that GKE tries to delete them with the cluster."""
     if volumes == []:
         return
@@ -121,5 +123,5 @@ def check_volumes(volumes: Sequence[Disk] | None, may_lose: bool) -> Iterator[st
     yield risk
 
 
-def listed(disks: Sequence[Disk]) -> str:
+def listed(disks: Sequence[PersistentDisk]) -> str:
     return ", ".join(f"{disk.name} ({disk.size_gb} GB)" for disk in disks)

@@ -2,19 +2,19 @@
 
 from provision.plan.plan import Plan
 from provision.training.gke import changes, facts, readiness
-from provision.training.gke.changes import Place
+from provision.training.gke.base import GkeTask, had_no_effect
+from provision.training.gke.changes import ClusterLocation
+from provision.training.gke.cluster_spec import ClusterAddress
 from provision.training.gke.gcloud import Gcloud
-from provision.training.gke.procedure import Procedure, had_no_effect
-from provision.training.gke.resources import Cluster
-from provision.training.gke.wishes import Address
+from provision.training.gke.resources import GkeCluster
 
 _IMAGES_STAY = "image repositories stay, and cost money: see `gcloud artifacts repositories list`"
 
 
-class Deletion(Procedure):
-    _cluster: Cluster
+class Deletion(GkeTask):
+    _cluster: GkeCluster
 
-    def __init__(self, address: Address, may_lose_volumes: bool) -> None:
+    def __init__(self, address: ClusterAddress, may_lose_volumes: bool) -> None:
         super().__init__(address)
         self._may_lose_volumes = may_lose_volumes
 
@@ -28,7 +28,7 @@ class Deletion(Procedure):
             return Plan(notes=(f"project {project.id} has no cluster of that name",))
         self._cluster, self.details["zone"] = cluster, cluster.location
         risks = changes.check_volumes(facts.volumes(gcloud, cluster), self._may_lose_volumes)
-        place = Place(cluster.name, project.id, cluster.location)
+        place = ClusterLocation(cluster.name, project.id, cluster.location)
         return Plan((changes.delete_cluster(place, cluster),), (*risks, _IMAGES_STAY))
 
     def _prove(self, gcloud: Gcloud) -> list[str]:

@@ -6,16 +6,16 @@ from typing import TypeVar
 
 from provision.errors import ProvisionError, Refused
 from provision.training.gke import causes, resources
+from provision.training.gke.cluster_spec import ClusterAddress, region_of
 from provision.training.gke.gcloud import Gcloud
 from provision.training.gke.resources import (
     AcceleratorType,
-    Cluster,
-    Disk,
+    ArtifactRepository,
+    GkeCluster,
     MachineType,
+    PersistentDisk,
     Quota,
-    Repository,
 )
-from provision.training.gke.wishes import Address, region_of
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ class Project:
     default_zone: str | None
 
 
-def project(gcloud: Gcloud, address: Address) -> Project:
+def project(gcloud: Gcloud, address: ClusterAddress) -> Project:
     settings = gcloud.read("read gcloud's settings", resources.Settings, "config", "list")
     chosen, account = address.project or settings.core.get("project"), settings.core.get("account")
     if not chosen:
@@ -37,7 +37,7 @@ def project(gcloud: Gcloud, address: Address) -> Project:
 
 def apis(gcloud: Gcloud) -> set[str] | None:
     command = ("services", "list", "--enabled")
-    found = _if_allowed(lambda: gcloud.read("list the APIs", list[resources.Service], *command))
+    found = _if_allowed(lambda: gcloud.read("list the APIs", list[resources.ApiService], *command))
     return None if found is None else {service.config.name for service in found}
 
 
@@ -47,15 +47,15 @@ def is_billed(gcloud: Gcloud) -> bool | None:
     return None if found is None else found.billing_enabled
 
 
-def clusters(gcloud: Gcloud, name: str) -> list[Cluster]:
+def clusters(gcloud: Gcloud, name: str) -> list[GkeCluster]:
     """Those of this name, wherever they are."""
-    found = gcloud.read("list the clusters", list[Cluster], "container", "clusters", "list")
+    found = gcloud.read("list the clusters", list[GkeCluster], "container", "clusters", "list")
     return [cluster for cluster in found if cluster.name == name]
 
 
-def repository(gcloud: Gcloud, name: str, location: str) -> Repository | None:
+def repository(gcloud: Gcloud, name: str, location: str) -> ArtifactRepository | None:
     command = ("artifacts", "repositories", "list", f"--location={region_of(location)}")
-    found = gcloud.read("list the image repositories", list[Repository], *command)
+    found = gcloud.read("list the image repositories", list[ArtifactRepository], *command)
     return next((each for each in found if each.name.rpartition("/")[2] == name), None)
 
 
@@ -88,10 +88,10 @@ def quotas(gcloud: Gcloud, zone: str) -> dict[str, Quota]:
     return {quota.metric: quota for quota in (*everywhere, *here)}
 
 
-def volumes(gcloud: Gcloud, cluster: Cluster) -> list[Disk] | None:
+def volumes(gcloud: Gcloud, cluster: GkeCluster) -> list[PersistentDisk] | None:
     """The disks of volume claims, but for other clusters'. Not every one says whose it is."""
     command = ("compute", "disks", "list")
-    disks = _if_allowed(lambda: gcloud.read("list the disks", list[Disk], *command))
+    disks = _if_allowed(lambda: gcloud.read("list the disks", list[PersistentDisk], *command))
     if disks is None:
         return None
     return [

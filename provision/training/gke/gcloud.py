@@ -46,7 +46,7 @@ class Gcloud:
         project = [f"--project={self.project}"] if self.project else []
         result = self._run(what, [*arguments, *project, "--format=json"], self._read_seconds)
         if any(words in result.stderr for words in _PARTIAL):
-            raise causes.explained(f"could only partly {what}", result.complaint, self.project)
+            raise causes.explained(f"could only partly {what}", result.error_tail, self.project)
         try:
             return msgspec.json.decode(result.stdout, type=kind, strict=False)
         except msgspec.DecodeError as error:
@@ -71,7 +71,7 @@ class Gcloud:
             raise TimedOut(f"gcloud did not {what} in {seconds} s", fix=fix) from None
         self.log.write(result.stderr)  # Not the answer, which can hold a cluster's keys.
         if not result.ok:
-            said = causes.complaint(result.stderr) or f"exit status {result.status}"
+            said = causes.error_tail(result.stderr) or f"exit status {result.status}"
             raise causes.explained(f"could not {what}", said, self.project)
         return result
 

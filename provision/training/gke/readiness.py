@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence, Set
 
 from provision.errors import BadInput, Busy, Failed, Refused
 from provision.training.gke import causes
-from provision.training.gke.changes import Place
+from provision.training.gke.changes import ClusterLocation
 from provision.training.gke.client import Client
-from provision.training.gke.resources import Cluster, Pool
-from provision.training.gke.wishes import Address, Nodes, Wishes
+from provision.training.gke.cluster_spec import ClusterAddress, ClusterSpec, Nodes
+from provision.training.gke.resources import GkeCluster, Pool
 
 
 def require_auth_plugin(client: Client) -> None:
@@ -15,10 +15,10 @@ def require_auth_plugin(client: Client) -> None:
         raise causes.error("gke-auth-plugin-missing")
 
 
-def require_apis(wishes: Wishes, project: str, enabled: Set[str] | None) -> None:
+def require_apis(spec: ClusterSpec, project: str, enabled: Set[str] | None) -> None:
     """All that are missing, at once. When they cannot be listed, gcloud names each in its turn."""
-    names = ["container", *["compute"] * wishes.may_create]
-    names += ["artifactregistry"] * bool(wishes.repository)
+    names = ["container", *["compute"] * spec.may_create]
+    names += ["artifactregistry"] * bool(spec.repository)
     needed = [f"{name}.googleapis.com" for name in names]
     if enabled is not None and (missing := [api for api in needed if api not in enabled]):
         message = f"project {project} has not enabled {', '.join(missing)}"
@@ -30,7 +30,7 @@ def require_billing(project: str, is_billed: bool | None) -> None:
         raise causes.error("gke-billing", f"project {project} has no billing", project)
 
 
-def meant(address: Address, namesakes: Sequence[Cluster]) -> Cluster | None:
+def meant(address: ClusterAddress, namesakes: Sequence[GkeCluster]) -> GkeCluster | None:
     """gcloud's default zone never chooses between two, since it is easily forgotten."""
     found = [each for each in namesakes if address.location in (None, each.location)]
     if len(found) > 1:
@@ -38,11 +38,11 @@ def meant(address: Address, namesakes: Sequence[Cluster]) -> Cluster | None:
     return next(iter(found), None)
 
 
-def places(clusters: Sequence[Cluster]) -> str:
+def places(clusters: Sequence[GkeCluster]) -> str:
     return " and ".join(each.location for each in clusters)
 
 
-def require_working(cluster: Cluster, place: Place) -> None:
+def require_working(cluster: GkeCluster, place: ClusterLocation) -> None:
     if cluster.status == "STOPPING":
         raise Busy("the cluster is being deleted", fix="run the same command once it has gone")
     pools = _with_gpus(cluster)
@@ -57,7 +57,7 @@ def require_working(cluster: Cluster, place: Place) -> None:
     raise Failed(str(error), fix=f"{first}\n    then {error.fix}", cause=error.cause)
 
 
-def require_as_asked(cluster: Cluster, nodes: Nodes) -> None:
+def require_as_asked(cluster: GkeCluster, nodes: Nodes) -> None:
     """A script that asks for H100s must not go on with T4s."""
     asks = nodes.accelerator or nodes.gpu_count or nodes.machine_type or nodes.spot
     if not asks or cluster.autopilot.enabled:
@@ -70,7 +70,7 @@ def require_as_asked(cluster: Cluster, nodes: Nodes) -> None:
         )
 
 
-def remarks(cluster: Cluster, nodes: Nodes) -> Iterator[str]:
+def remarks(cluster: GkeCluster, nodes: Nodes) -> Iterator[str]:
     for part in (cluster, *cluster.node_pools):
         if part.status in ("DEGRADED", "ERROR", "RUNNING_WITH_ERROR"):
             yield f"{part.name} is {part.status}: {part.trouble}"
@@ -87,7 +87,7 @@ def remarks(cluster: Cluster, nodes: Nodes) -> Iterator[str]:
         yield "GKE installs no driver on its nodes: GPU jobs wait until something else does"
 
 
-def _with_gpus(cluster: Cluster) -> list[Pool]:
+def _with_gpus(cluster: GkeCluster) -> list[Pool]:
     return [pool for pool in cluster.node_pools if pool.config.accelerators]
 
 

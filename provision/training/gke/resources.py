@@ -16,7 +16,7 @@ class Named(Resource, frozen=True):
     name: str
 
 
-class Service(Resource, frozen=True):
+class ApiService(Resource, frozen=True):
     config: Named
 
 
@@ -40,14 +40,14 @@ class NodeConfig(Resource, frozen=True):
     spot: bool = False
 
 
-class Condition(Resource, frozen=True):
+class GkeCondition(Resource, frozen=True):
     message: str = ""
 
 
 class Stateful(Named, frozen=True):
     status: str = ""
     status_message: str = ""
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[GkeCondition, ...] = ()
 
     @property
     def trouble(self) -> str:
@@ -68,7 +68,7 @@ class Autopilot(Resource, frozen=True):
     enabled: bool = False
 
 
-class Cluster(Stateful, frozen=True, kw_only=True):
+class GkeCluster(Stateful, frozen=True, kw_only=True):
     location: str
     endpoint: str = ""
     current_node_count: int = 0
@@ -77,7 +77,7 @@ class Cluster(Stateful, frozen=True, kw_only=True):
     autopilot: Autopilot = Autopilot()
 
 
-class Repository(Named, frozen=True):
+class ArtifactRepository(Named, frozen=True):
     format: str = ""
 
 
@@ -105,6 +105,6 @@ class Quotas(Resource, frozen=True):
     quotas: tuple[Quota, ...] = ()
 
 
-class Disk(Named, frozen=True):
+class PersistentDisk(Named, frozen=True):
     size_gb: int = 0
     labels: dict[str, str] = {}

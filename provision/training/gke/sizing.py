@@ -7,8 +7,8 @@ from provision.catalog import gke as catalog
 from provision.config.validation import did_you_mean
 from provision.errors import BadInput, Refused
 from provision.training.gke import causes
+from provision.training.gke.cluster_spec import Nodes, region_of
 from provision.training.gke.resources import AcceleratorType, MachineType, Quota
-from provision.training.gke.wishes import Nodes, region_of
 
 _DEFAULT_GPU = "nvidia-l4"
 _EVERYWHERE = "GPUS_ALL_REGIONS"
@@ -61,7 +61,7 @@ def size(nodes: Nodes, machine: MachineType) -> Size:
     return Size(nodes.count or 1, machine.name, gpu, count, nodes.spot)
 
 
-def require_offered(nodes: Nodes, zone: str, offers: Sequence[AcceleratorType] | None) -> None:
+def require_available(nodes: Nodes, zone: str, offers: Sequence[AcceleratorType] | None) -> None:
     gpu = named_gpu(nodes)
     if gpu is None or offers is None:
         return

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from provision.facts.activity import JOB_UNIT, LOCK_FILE
-from provision.facts.subject import Outputs, Subject, assignments
+from provision.facts.collector import Collector, Outputs, assignments
 
 # Says who is changing the host, if anyone is.
 SETUP_IN_PROGRESS = f"""
@@ -38,7 +38,7 @@ class Caller:
         return posixpath.normpath(posixpath.join(self.home, text))
 
 
-def subject(paths: Sequence[str]) -> Subject[Caller]:
+def collector(paths: Sequence[str]) -> Collector[Caller]:
     commands = {
         "identity": """
             echo "uid=$(id -u)"; echo "gid=$(id -g)"; echo "groups=$(id -G)"
@@ -54,7 +54,7 @@ def subject(paths: Sequence[str]) -> Subject[Caller]:
             cd; set -- {shlex.join(paths)}
             for path; do [ -e "$path" ] || printf '%s\\n' "$path"; done""",
     }
-    return Subject("caller", commands, _parse)
+    return Collector("caller", commands, _parse)
 
 
 def _parse(outputs: Outputs) -> Caller:

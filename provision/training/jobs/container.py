@@ -52,7 +52,7 @@ def command(
     placement: Placement,
     caller: Caller,
     facts: Facts,
-    chosen: Sequence[gpus.Device],
+    chosen: Sequence[gpus.GpuDevice],
     entrypoint: Sequence[str],
     folder: str,
 ) -> list[str]:

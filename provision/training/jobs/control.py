@@ -16,8 +16,8 @@ _RECONNECT_PAUSE = 5
 
 
 def all_of(host: Host, name: str | None = None) -> list[Record]:
-    subject = records.subject(name)
-    return subject.of(gather(host.connection, host.playbook, [subject], user=None))
+    collector = records.collector(name)
+    return collector.of(gather(host.connection, host.playbook, [collector], user=None))
 
 
 def latest(host: Host, name: str) -> Record | None:
@@ -40,7 +40,7 @@ def settled(host: Host, record: Record, with_session: bool = False) -> Record:
     name, is_running = record.start.name, record.row.state == "running"
     result = host.connection.run(scripts.revive(record.folder, name, is_running))
     if not result.ok:
-        raise Failed(f"could not take up {name} again: {result.complaint}")
+        raise Failed(f"could not take up {name} again: {result.error_tail}")
     return _read_again(host, record)
 
 
@@ -50,7 +50,7 @@ def read_log(
     script = scripts.read_log(record.folder, offset, follow=False)
     result = host.connection.stream(script, on_output, host.playbook.timeouts.pull)
     if not result.ok:
-        raise Failed(f"could not read the log: {result.complaint}")
+        raise Failed(f"could not read the log: {result.error_tail}")
 
 
 def offset_of_last(host: Host, record: Record, lines: int) -> int:
@@ -58,7 +58,7 @@ def offset_of_last(host: Host, record: Record, lines: int) -> int:
     return int(host.connection.require("read the log", script, user=host.connection.user))
 
 
-def last_words(host: Host, record: Record) -> str:
+def log_tail(host: Host, record: Record) -> str:
     data = bytearray()
     read_log(host, record, data.extend, offset_of_last(host, record, _LAST_LINES))
     return data[-8192:].decode(errors="replace").strip() or "(it printed nothing)"
@@ -79,7 +79,7 @@ def follow(
         try:
             script = scripts.read_log(folder, offset, follow=True)
             if (result := host.connection.stream(script, count, _FOLLOW_FOR)).status == 1:
-                raise Failed(f"could not read the log: {result.complaint}")
+                raise Failed(f"could not read the log: {result.error_tail}")
             record = _same_run(host, record)
             if not (record.end or record.has_keeper):
                 _await_docker(host, record)
@@ -95,7 +95,7 @@ def stop(host: Host, record: Record, grace: int = GRACE) -> Record:
     seconds = grace + host.connection.timeout
     result = host.connection.run(scripts.stop(record.folder, grace), timeout=seconds)
     if not result.ok:
-        raise Failed(f"could not stop {record.start.name}: {result.complaint}")
+        raise Failed(f"could not stop {record.start.name}: {result.error_tail}")
     return _same_run(host, record)
 
 
@@ -113,8 +113,8 @@ def _same_run(host: Host, record: Record) -> Record:
 def _read_again(host: Host, record: Record) -> Record:
     """The name may belong to a later job by now."""
     name, run = record.folder.split("/")[-2:]
-    subject = records.subject(name, run)
-    found = subject.of(gather(host.connection, host.playbook, [subject], user=None))
+    collector = records.collector(name, run)
+    found = collector.of(gather(host.connection, host.playbook, [collector], user=None))
     if not found:
         raise Failed(f"{record.folder} has been removed")
     return found[0]

@@ -13,29 +13,29 @@ _SHARED_DEVICES = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
 
 
 @dataclass(frozen=True)
-class Device:
+class GpuDevice:
     name: str  # Its index, or GPU:INSTANCE under MIG.
     uuid: str
     minor: int | None = None
-    obstacle: str = ""
+    why_busy: str = ""
     is_broken: bool = False  # Then waiting does not help, and sharing is no way round.
 
 
-def devices(facts: Facts, reserved: Mapping[str, str]) -> list[Device]:
+def devices(facts: Facts, reserved: Mapping[str, str]) -> list[GpuDevice]:
     """A GPU that MIG has split is offered as its instances."""
     found = []
     for gpu in facts.health:
         slices = facts.occupancy.slices.get(gpu.uuid, ())
         names = {uuid: f"{gpu.index}:{n}" for n, uuid in enumerate(slices)}
         for uuid, name in (names or {gpu.uuid: str(gpu.index)}).items():
-            obstacle = idle.obstacle(gpu, facts, reserved.get(uuid))
-            found.append(Device(name, uuid, gpu.minor, obstacle, bool(idle.fault(gpu))))
+            why_busy = idle.reason_to_skip(gpu, facts, reserved.get(uuid))
+            found.append(GpuDevice(name, uuid, gpu.minor, why_busy, bool(idle.fault(gpu))))
     return found
 
 
 def choose(
-    offered: Sequence[Device], names: Sequence[str] | None, count: int, share: bool
-) -> list[Device]:
+    offered: Sequence[GpuDevice], names: Sequence[str] | None, count: int, share: bool
+) -> list[GpuDevice]:
     """With no names, any `count` of them, the free ones first."""
     if not offered:
         raise Refused(
@@ -44,25 +44,25 @@ def choose(
     if names is None and count > len(offered):
         raise Refused(f"the job asks for {count} GPUs, and the host has {len(offered)}")
     if names is None:
-        chosen = sorted(offered, key=lambda each: (each.is_broken, bool(each.obstacle)))[:count]
+        chosen = sorted(offered, key=lambda each: (each.is_broken, bool(each.why_busy)))[:count]
     else:
         wanted = offered if names == ALL else [_named(name, offered) for name in names]
         chosen = list(dict.fromkeys(wanted))
     if any(device.is_broken for device in chosen):
         raise _broken(offered)
-    if share or not any(device.obstacle for device in chosen):
+    if share or not any(device.why_busy for device in chosen):
         return chosen
-    free = ",".join(device.name for device in offered if not device.obstacle)
-    busy = (each for each in (offered if names is None else chosen) if each.obstacle)
+    free = ",".join(device.name for device in offered if not device.why_busy)
+    busy = (each for each in (offered if names is None else chosen) if each.why_busy)
     head = f"too few GPUs are free for {count}" if names is None else "a GPU is busy"
     raise Busy(
-        "\n".join([head, *(f"GPU {each.name}: {each.obstacle}" for each in busy)]),
+        "\n".join([head, *(f"GPU {each.name}: {each.why_busy}" for each in busy)]),
         fix=f"use the free ones ({free}), or wait" if free else "wait, or use another host",
     )
 
 
-def _broken(offered: Sequence[Device]) -> Failed:
-    lines = (f"GPU {each.name}: {each.obstacle}" for each in offered if each.is_broken)
+def _broken(offered: Sequence[GpuDevice]) -> Failed:
+    lines = (f"GPU {each.name}: {each.why_busy}" for each in offered if each.is_broken)
     working = ",".join(each.name for each in offered if not each.is_broken)
     return Failed(
         "\n".join(["a GPU does not work", *lines]),
@@ -70,7 +70,7 @@ def _broken(offered: Sequence[Device]) -> Failed:
     )
 
 
-def _named(name: str, offered: Sequence[Device]) -> Device:
+def _named(name: str, offered: Sequence[GpuDevice]) -> GpuDevice:
     name = str(int(name)) if name.isdecimal() else name
     found = [each for each in offered if name == each.name or each.uuid.startswith(name)]
     if not found and not name.isdecimal() and not all(each.uuid for each in offered):
@@ -81,7 +81,7 @@ def _named(name: str, offered: Sequence[Device]) -> Device:
     return found[0]
 
 
-def docker_flags(chosen: Sequence[Device], facts: Facts, caller: Caller) -> list[str]:
+def docker_flags(chosen: Sequence[GpuDevice], facts: Facts, caller: Caller) -> list[str]:
     """CUDA's images ask for every GPU, which a default NVIDIA runtime would grant."""
     uuids, daemon = [device.uuid for device in chosen], facts.docker.daemon
     assert daemon

@@ -6,8 +6,8 @@ from typing import Any
 
 from provision.errors import Busy, Failed, ProvisionError, Refused
 from provision.facts import images
+from provision.facts.collector import Collector
 from provision.facts.gather import gather
-from provision.facts.subject import Subject
 from provision.fleet.host import Host
 from provision.images import fit
 from provision.images.pulling import pull
@@ -23,16 +23,19 @@ _MOST_RACES = 20
 
 def look(host: Host, job: Job, placement: Placement) -> Site:
     """This changes nothing."""
-    who, earlier = caller.subject([m.source for m in placement.mounts]), records.subject(job.name)
+    who, earlier = (
+        caller.collector([m.source for m in placement.mounts]),
+        records.collector(job.name),
+    )
     on_gpus = preflight.wants_gpus(job, placement)
-    subjects: list[Subject[Any]] = [who, earlier, images.named([job.image])]
+    collectors: list[Collector[Any]] = [who, earlier, images.named([job.image])]
     names = ["system", "docker"] + ["hardware", "driver", "nvidia_smi", "cdi"] * on_gpus
-    facts = gather(host.connection, host.playbook, [*subjects, *names], user=None)
+    facts = gather(host.connection, host.playbook, [*collectors, *names], user=None)
     preflight.require_docker(facts, who.of(facts))
     devices = []
     if on_gpus:
         preflight.require_driver(facts)  # Each nvidia-smi that hangs stays for ever.
-        facts |= gather(host.connection, host.playbook, ["banner", *idle.SUBJECTS], user=None)
+        facts |= gather(host.connection, host.playbook, ["banner", *idle.COLLECTORS], user=None)
         devices = gpus.devices(facts, facts.reservations)
     return Site(facts, who.of(facts), next(iter(earlier.of(facts)), None), devices)
 
@@ -46,7 +49,7 @@ def plan(host: Host, job: Job, placement: Placement, may_pull: bool = True) -> L
             f"this host lets a job lock only {most // 1024} KiB, which NCCL may find too little"
         )
     if launch.image:
-        host.note(*fit.misfits(launch.image, site.facts))
+        host.note(*fit.incompatibilities(launch.image, site.facts))
     elif not host.playbook.verify.pull:
         raise Refused(f"{job.image} is not on the host, and verify.pull is off", fix="run `pull`")
     elif may_pull:
@@ -72,7 +75,7 @@ def start(host: Host, launch: Launch, watch: int = 0, stop_on_interrupt: bool = 
         raise
     record = control.find(host, name)
     if record.end and not record.end.began:
-        raise Failed(f"Docker could not start {name}:\n{control.last_words(host, record)}")
+        raise Failed(f"Docker could not start {name}:\n{control.log_tail(host, record)}")
     return record
 
 
@@ -83,7 +86,7 @@ def _prepare(host: Host, launch: Launch) -> None:
     script, what = scripts.prepare(launch), f"prepare {launch.folder}"
     result = host.connection.run(script, stdin=code, timeout=seconds, log_as=what)
     if not result.ok:
-        raise Failed(f"could not {what}: {result.complaint}")
+        raise Failed(f"could not {what}: {result.error_tail}")
 
 
 def _take_gpus_and_run(host: Host, first: Launch) -> None:
@@ -99,7 +102,7 @@ def _take_gpus_and_run(host: Host, first: Launch) -> None:
         if result.ok:
             return
         if result.status != scripts.GPU_TAKEN:
-            raise Failed(f"could not start {job.name}: {result.complaint}")
+            raise Failed(f"could not start {job.name}: {result.error_tail}")
         # Another launch came first. The same caller keeps the same folder.
         site = replace(look(host, job, placement), caller=first.caller)
         launch = preflight.plan(site, job, placement)

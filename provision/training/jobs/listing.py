@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Literal
 
-from provision.redaction import presentable
+from provision.redaction import sanitize
 
 JobState = Literal[
     "pending", "running", "finished", "failed", "stopped", "interrupted", "lost", "unknown"
@@ -49,7 +49,7 @@ def table(rows: Mapping[str, Sequence[Row]], place: str = "HOST") -> str:
     if not lines:
         return "You have no jobs.\n"
     lines.insert(0, (place, "NAME", "STATE", "GPUS", "STARTED", "ENDED", "IMAGE"))
-    cells = [[presentable(cell).replace("\n", " ") for cell in line] for line in lines]
+    cells = [[sanitize(cell).replace("\n", " ") for cell in line] for line in lines]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "".join("  ".join(map(str.ljust, line, widths)).rstrip() + "\n" for line in cells)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from provision.errors import BadInput, Failed, Locked, Refused
 from provision.facts import Facts
 from provision.facts.activity import parse_holder
+from provision.facts.collector import UnknownFact
 from provision.facts.images import Image
 from provision.facts.registry import cause_of
-from provision.facts.subject import UnknownFact
 from provision.training.jobs import container, gpus
 from provision.training.jobs.caller import Caller
 from provision.training.jobs.description import Job
@@ -22,7 +22,7 @@ class Site:
     facts: Facts
     caller: Caller
     earlier: Record | None  # The latest job of the same name.
-    devices: list[gpus.Device]
+    devices: list[gpus.GpuDevice]
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Launch:
     job: Job
     placement: Placement
     caller: Caller
-    devices: list[gpus.Device]
+    devices: list[gpus.GpuDevice]
     image: Image | None  # None until it has been pulled.
     folder: str
     docker_command: list[str]

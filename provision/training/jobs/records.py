@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import msgspec
 
 from provision.errors import Failed
+from provision.facts.collector import Collector, Outputs
 from provision.facts.docker import DOCKER, IS_RUNNING
 from provision.facts.reservations import JOB_LABEL
-from provision.facts.subject import Outputs, Subject
 from provision.training.jobs.listing import JobState, Row
 
 FORMAT = 1
@@ -84,7 +84,7 @@ class Record:
         return "lost" if end.exit_code is None else "failed" if end.exit_code else "finished"
 
 
-def subject(name: str | None = None, run: str = "latest") -> Subject[list[Record]]:
+def collector(name: str | None = None, run: str = "latest") -> Collector[list[Record]]:
     """The latest job of each name, or of this one."""
     names = shlex.quote(name) if name else "*"
     commands = {
@@ -102,7 +102,7 @@ def subject(name: str | None = None, run: str = "latest") -> Subject[list[Record
                 printf '%s\\n' "$(cat job.json)"
             done 2>/dev/null""",
     }
-    return Subject("jobs", commands, _parse)
+    return Collector("jobs", commands, _parse)
 
 
 def _parse(outputs: Outputs) -> list[Record]:

@@ -43,7 +43,7 @@ class _Items(Part, frozen=True):
 
 
 class Cluster:
-    def __init__(self, place: kubeconfig.Place, timeout: int | None = None) -> None:
+    def __init__(self, place: kubeconfig.KubeContext, timeout: int | None = None) -> None:
         self.context, self.namespace = place.context, place.namespace
         self.timeout = timeout or DEADLINE
         self._api = kubeconfig.log_in(place)
@@ -61,9 +61,9 @@ class Cluster:
         answer = self._ask("GET", kind.path, {"labelSelector": labels, "fieldSelector": fields})
         return [self._decode(item, kind) for item in self._decode(answer, _Items).items]
 
-    def create(self, manifest: Manifest, rehearse: bool = False) -> Object:
+    def create(self, manifest: Manifest, dry_run: bool = False) -> Object:
         kind = KINDS[manifest["kind"]]
-        query = {"fieldValidation": "Strict", "dryRun": "All" * rehearse}
+        query = {"fieldValidation": "Strict", "dryRun": "All" * dry_run}
         return self._decode(self._ask("POST", kind.path, query, manifest), kind)
 
     def patch(self, found: Object, change: Manifest) -> None:

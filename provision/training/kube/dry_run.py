@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import yaml
 
-from provision.redaction import presentable, redact
+from provision.redaction import redact, sanitize
 from provision.training.kube import manifests
+from provision.training.kube.image_build import ImageBuild
+from provision.training.kube.job_spec import ClusterJobSpec
 from provision.training.kube.manifests import Manifest
-from provision.training.kube.recipe import Recipe
-from provision.training.kube.submission import Submission
 
 
 class _Dumper(yaml.SafeDumper):
@@ -24,7 +24,7 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def printable(submission: Submission, namespace: str | None) -> list[Manifest]:
+def printable(submission: ClusterJobSpec, namespace: str | None) -> list[Manifest]:
     command = tuple(map(redact, submission.job.command))
     submission = replace(submission, job=replace(submission.job, command=command))
     found = [*manifests.services(submission), manifests.job(submission)]
@@ -33,7 +33,7 @@ def printable(submission: Submission, namespace: str | None) -> list[Manifest]:
     return found
 
 
-def secret_commands(submission: Submission, namespace: str | None) -> list[str]:
+def secret_commands(submission: ClusterJobSpec, namespace: str | None) -> list[str]:
     """They take the values from the shell, where printf puts none in a process's arguments."""
     job = submission.job
     kubectl = f"kubectl --namespace {namespace}" if namespace else "kubectl"
@@ -56,12 +56,12 @@ def secret_commands(submission: Submission, namespace: str | None) -> list[str]:
     return found
 
 
-def as_yaml(submission: Submission, recipe: Recipe | None, namespace: str | None) -> str:
+def as_yaml(submission: ClusterJobSpec, recipe: ImageBuild | None, namespace: str | None) -> str:
     comments = []
     if recipe:
         heading = f"{recipe.image} has not been built yet. Its Dockerfile, for {recipe.folder}:"
-        comments += [*presentable(heading).splitlines(), ""]
-        comments += [*(f"  {line}" for line in presentable(recipe.dockerfile).splitlines()), ""]
+        comments += [*sanitize(heading).splitlines(), ""]
+        comments += [*(f"  {line}" for line in sanitize(recipe.dockerfile).splitlines()), ""]
     if commands := secret_commands(submission, namespace):
         comments += [
             "Secrets are not printed. With their values set in your shell, make them first:"

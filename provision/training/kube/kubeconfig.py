@@ -14,7 +14,7 @@ import yaml
 from provision.config.text import read_text
 from provision.errors import BadInput, Unreachable
 from provision.training.kube import tls
-from provision.training.kube.submission import object_name
+from provision.training.kube.job_spec import object_name
 
 if TYPE_CHECKING:
     from kubernetes.client import ApiClient
@@ -24,7 +24,7 @@ _GET_ONE = "add --kubeconfig FILE, set $KUBECONFIG, or get a GKE cluster's with 
 
 
 @dataclass(frozen=True)
-class Place:
+class KubeContext:
     files: dict[Path, dict[str, Any]]
     context: str
     namespace: str
@@ -40,7 +40,7 @@ def require_client() -> None:
         raise BadInput(f"the Kubernetes client {kubernetes.__version__} is too old", fix=fix)
 
 
-def locate(kubeconfig: str | None, context: str | None, namespace: str | None) -> Place:
+def locate(kubeconfig: str | None, context: str | None, namespace: str | None) -> KubeContext:
     """Of several files, the first to set a thing wins, as in kubectl. The client takes the last."""
     files = {path: content for path in _paths(kubeconfig) if (content := _read(path))}
     if not files:
@@ -58,10 +58,10 @@ def locate(kubeconfig: str | None, context: str | None, namespace: str | None) -
         fix = f"add --context with one of: {names}" if known else _GET_ONE
         raise BadInput(f"{_listed(files)} has {what}", fix=fix)
     namespace = namespace or str(known[chosen] or "default")
-    return Place(files, chosen, object_name(namespace, "--namespace"))
+    return KubeContext(files, chosen, object_name(namespace, "--namespace"))
 
 
-def log_in(place: Place) -> "ApiClient":
+def log_in(place: KubeContext) -> "ApiClient":
     from kubernetes import client, config
 
     settings = client.Configuration()

@@ -7,7 +7,7 @@ from typing import Any
 
 from provision.facts.ngc import USER_NAME
 from provision.training.jobs.description import GRACE
-from provision.training.kube.submission import DEFAULT_RUNTIME, SHARED_MEMORY, Submission
+from provision.training.kube.job_spec import DEFAULT_RUNTIME, SHARED_MEMORY, ClusterJobSpec
 
 Manifest = dict[str, Any]
 
@@ -36,7 +36,7 @@ def ngc_secret(name: str) -> str:
     return f"{name}-ngc"
 
 
-def job(submission: Submission) -> Manifest:
+def job(submission: ClusterJobSpec) -> Manifest:
     name, nodes = submission.job.name, submission.nodes
     spec: Manifest = {"backoffLimit": 0}  # A retry would start again, over the first run's results.
     if nodes > 1:
@@ -47,13 +47,13 @@ def job(submission: Submission) -> Manifest:
     return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
 
 
-def trial_pod(submission: Submission) -> Manifest:
+def trial_pod(submission: ClusterJobSpec) -> Manifest:
     """Like the Job's pods, and only ever rehearsed."""
     metadata = {"generateName": f"{submission.job.name}-"}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": _pod(submission)}
 
 
-def services(submission: Submission) -> list[Manifest]:
+def services(submission: ClusterJobSpec) -> list[Manifest]:
     if submission.nodes == 1:
         return []
     name = submission.job.name
@@ -68,7 +68,7 @@ def services(submission: Submission) -> list[Manifest]:
     ]
 
 
-def secrets(submission: Submission) -> list[Manifest]:
+def secrets(submission: ClusterJobSpec) -> list[Manifest]:
     name, found = submission.job.name, []
     if variables := submission.job.variables:
         found.append(_secret(variables_secret(name), name, "Opaque", variables))
@@ -92,7 +92,7 @@ def _metadata(name: str, job: str) -> Manifest:
     return {"name": name, "labels": labels(job)}
 
 
-def _against_eviction(submission: Submission) -> dict[str, str]:
+def _against_eviction(submission: ClusterJobSpec) -> dict[str, str]:
     """Autoscalers evict pods to empty a node, and a job is not retried."""
     if submission.allows_eviction:
         return {}
@@ -101,7 +101,7 @@ def _against_eviction(submission: Submission) -> dict[str, str]:
     return {DO_NOT_DISRUPT: "true", SAFE_TO_EVICT: "false"}
 
 
-def _pod(submission: Submission) -> Manifest:
+def _pod(submission: ClusterJobSpec) -> Manifest:
     job, claim = submission.job, submission.claim
     runtime_class = submission.runtime_class
     pull_secrets = [*submission.pull_secrets, *[ngc_secret(job.name)] * bool(submission.ngc)]
@@ -137,13 +137,13 @@ def _pod(submission: Submission) -> Manifest:
     )
 
 
-def _resources(submission: Submission) -> Manifest:
+def _resources(submission: ClusterJobSpec) -> Manifest:
     cpus = submission.cpus and f"{round(submission.cpus * 1000)}m"
     limits = {GPU: submission.job.gpu_count or None, "memory": _quantity(submission.memory)}
     return _given(limits=_given(**limits), requests=_given(cpu=cpus))
 
 
-def _environment(submission: Submission) -> list[Manifest]:
+def _environment(submission: ClusterJobSpec) -> list[Manifest]:
     job = submission.job
     ours = _rendezvous(submission) if submission.nodes > 1 else {}
     if not job.gpu_count:  # A CUDA image would otherwise see every GPU of its node.
@@ -156,7 +156,7 @@ def _environment(submission: Submission) -> list[Manifest]:
     return [{"name": name, **source} for name, source in (ours | theirs).items()]
 
 
-def _rendezvous(submission: Submission) -> dict[str, Manifest]:
+def _rendezvous(submission: ClusterJobSpec) -> dict[str, Manifest]:
     """The usual names, and the same after PET_, from which torchrun takes its flags."""
     job = submission.job
     rank = {"fieldRef": {"fieldPath": f"metadata.annotations['{RANK_KEY}']"}}

@@ -58,7 +58,7 @@ class Resources(Part, frozen=True):
     limits: dict[str, str] = {}
 
 
-class Container(Part, frozen=True):
+class PodContainer(Part, frozen=True):
     name: str = ""
     image: str = ""
     args: tuple[str, ...] = ()
@@ -66,21 +66,21 @@ class Container(Part, frozen=True):
 
 
 class PodSpec(Part, frozen=True):
-    containers: tuple[Container, ...] = ()
+    containers: tuple[PodContainer, ...] = ()
     node_name: str | None = None
     node_selector: dict[str, str] = {}
 
     @property
-    def container(self) -> Container:
+    def container(self) -> PodContainer:
         """Ours. A cluster may add others."""
-        return next((each for each in self.containers if each.name == CONTAINER), Container())
+        return next((each for each in self.containers if each.name == CONTAINER), PodContainer())
 
     @property
     def gpus(self) -> int:
         return _count(self.container.resources.limits.get(GPU, "0"))
 
 
-class Phase(Part, frozen=True):
+class StateDetails(Part, frozen=True):
     reason: str = ""
     message: str = ""
     exit_code: int = 0
@@ -89,9 +89,9 @@ class Phase(Part, frozen=True):
 
 
 class ContainerState(Part, frozen=True):
-    waiting: Phase | None = None
-    running: Phase | None = None
-    terminated: Phase | None = None
+    waiting: StateDetails | None = None
+    running: StateDetails | None = None
+    terminated: StateDetails | None = None
 
 
 class ContainerStatus(Part, frozen=True):
@@ -199,7 +199,7 @@ class Secret(Object, frozen=True):
     path = "/api/v1/namespaces/{namespace}/secrets"
 
 
-class Service(Object, frozen=True):
+class KubeService(Object, frozen=True):
     path = "/api/v1/namespaces/{namespace}/services"
 
 
@@ -211,7 +211,7 @@ KINDS: dict[str, type[Object]] = {
     "Job": ClusterJob,
     "Pod": Pod,
     "Secret": Secret,
-    "Service": Service,
+    "Service": KubeService,
 }
 
 

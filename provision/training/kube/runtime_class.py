@@ -5,14 +5,14 @@ from dataclasses import replace
 from provision.errors import BadInput, ProvisionError
 from provision.training.kube import manifests
 from provision.training.kube.client import Cluster, Forbidden
+from provision.training.kube.job_spec import DEFAULT_RUNTIME, ClusterJobSpec
 from provision.training.kube.objects import RuntimeClass
-from provision.training.kube.submission import DEFAULT_RUNTIME, Submission
 
 NVIDIA = "nvidia"
 ADVICE = f"on k3s and the like, a pod gets no GPU without --runtime-class {NVIDIA}"
 
 
-def choose(cluster: Cluster, submission: Submission) -> tuple[Submission, list[str]]:
+def choose(cluster: Cluster, submission: ClusterJobSpec) -> tuple[ClusterJobSpec, list[str]]:
     """Returns the submission with its class, and notes."""
     if submission.may_need_runtime_class:
         with_nvidia = replace(submission, runtime_class=NVIDIA)
@@ -29,7 +29,7 @@ def choose(cluster: Cluster, submission: Submission) -> tuple[Submission, list[s
     return submission, []
 
 
-def _exists(cluster: Cluster, submission: Submission) -> bool | None:
+def _exists(cluster: Cluster, submission: ClusterJobSpec) -> bool | None:
     """None when the user has no way to find out."""
     name = submission.runtime_class or ""
     try:
@@ -38,7 +38,7 @@ def _exists(cluster: Cluster, submission: Submission) -> bool | None:
         pass
     # The edit role may not read classes, but the server looks the class up for a rehearsed pod.
     try:
-        cluster.create(manifests.trial_pod(submission), rehearse=True)
+        cluster.create(manifests.trial_pod(submission), dry_run=True)
     except ProvisionError as refusal:
         if f'RuntimeClass "{name}" not found' in str(refusal):
             return False

@@ -3,8 +3,8 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from provision.training.bench import comparing, intervals
-from provision.training.bench.results import Machine, Rates, Run, Workload
+from provision.training.bench import comparison, intervals
+from provision.training.bench.results import BenchRun, Machine, Rates, Workload
 
 RESNET = Workload("pytorch", "resnet50", 64, "fp32", 224, "synthetic", (), revision=1)
 V100 = Machine(("V100",), ("GPU-1",), "580.1")
@@ -13,22 +13,22 @@ TRIALS = 1000
 
 def runs(*rates, **changes):
     fields = {"source": "a", "place": "container", "workload": RESNET, "machine": V100} | changes
-    return [Run(images_per_second=Rates(rate, rate), **fields) for rate in rates]
+    return [BenchRun(images_per_second=Rates(rate, rate), **fields) for rate in rates]
 
 
 def against(new, old):
-    (comparison,) = comparing.with_baseline(new, old, comparing.TOLERANCE)
-    return comparison
+    (only,) = comparison.with_baseline(new, old, comparison.TOLERANCE)
+    return only
 
 
 def overheads(slowdown, noise, drift=0.0):
     chance = random.Random(2)
     for _ in range(TRIALS):
         made = []
-        for number, place in enumerate(comparing.interleaved(6)):
+        for number, place in enumerate(comparison.interleaved(6)):
             rate = chance.gauss(100, 100 * noise) * (1 - drift) ** number
             made += runs(rate * (1 - slowdown * (place == "container")), place=place)
-        yield from comparing.with_native(made, None)
+        yield from comparison.with_native(made, None)
 
 
 def share(found):
@@ -44,7 +44,7 @@ def test_students_t_matches_the_tables(freedom, value):
 
 
 def test_runs_alternate_abba():
-    assert "".join(place[0] for place in comparing.interleaved(4)) == "nccnnccn"
+    assert "".join(place[0] for place in comparison.interleaved(4)) == "nccnnccn"
 
 
 def test_equal_sides_are_called_different_one_time_in_twenty():
@@ -141,7 +141,7 @@ def test_only_the_slow_host_is_flagged_and_only_among_its_kind():
     fleet = {"a": 100, "b": 101, "c": 85, "d": 99, "lucky": 110}
     made = [run for name, rate in fleet.items() for run in runs(rate, rate + 0.1, source=name)]
     made += runs(30, source="t4", machine=replace(V100, gpus=("T4",)))
-    found = {each.source: each for each in comparing.with_peers(made, 5)}
+    found = {each.source: each for each in comparison.with_peers(made, 5)}
     assert [name for name in found if not found[name].ok] == ["c"]
     assert found["t4"].verdict == "unlike"
 
@@ -150,6 +150,6 @@ def test_overhead_fails_only_past_a_limit_and_other_versions_are_named():
     made = runs(90, 90.1, framework="PyTorch 2.4") + runs(
         100, 100, place="native", framework="PyTorch 2.9"
     )
-    free, loose, tight = (next(comparing.with_native(made, most)) for most in (None, 15, 3))
+    free, loose, tight = (next(comparison.with_native(made, most)) for most in (None, 15, 3))
     assert (free.ok, loose.ok, tight.ok) == (True, True, False)
     assert "PyTorch 2.9 natively, PyTorch 2.4 in the container" in free.notes[0]

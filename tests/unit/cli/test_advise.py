@@ -38,7 +38,7 @@ def test_lspci_gives_only_the_gpus(advise, text, encoding):
 
 
 @pytest.mark.parametrize(
-    ("flags", "complaint"),
+    ("flags", "message"),
     [
         (("--gpu", "1002:744c"), "not the PCI id of an NVIDIA device"),
         (("--gpu", "10de:102d", "--gpu", "10de:2b85"), "no one driver"),
@@ -47,8 +47,8 @@ def test_lspci_gives_only_the_gpus(advise, text, encoding):
         ((), "names no NVIDIA GPU"),
     ],
 )
-def test_refusals(advise, flags, complaint):
-    assert complaint in advise(*flags, expect=2)["error"]["message"]
+def test_refusals(advise, flags, message):
+    assert message in advise(*flags, expect=2)["error"]["message"]
 
 
 def test_an_nvswitch_is_no_gpu(advise):

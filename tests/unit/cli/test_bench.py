@@ -99,7 +99,7 @@ def test_another_precision_is_not_compared(bench):
 
 
 @pytest.mark.parametrize(
-    ("content", "complaint"),
+    ("content", "message"),
     [
         ('{"format": 2, "runs": [7]}', "has format 2"),
         ('{"format": 1, "runs": []}', "has no runs"),
@@ -108,13 +108,13 @@ def test_another_precision_is_not_compared(bench):
         (resnet_tf1() + "Killed\n", "no baseline"),
     ],
 )
-def test_a_bad_baseline_is_refused_before_any_run(bench, content, complaint):
+def test_a_bad_baseline_is_refused_before_any_run(bench, content, message):
     Path("base").write_text(content)
-    assert complaint in bench(f"{HOST} --baseline base", expect=2).err
+    assert message in bench(f"{HOST} --baseline base", expect=2).err
 
 
 @pytest.mark.parametrize(
-    ("line", "complaint"),
+    ("line", "message"),
     [
         ("", "nothing to measure"),
         ("--from-log nowhere", "cannot read nowhere"),
@@ -142,8 +142,8 @@ def test_a_bad_baseline_is_refused_before_any_run(bench, content, complaint):
         (f"{HOST} --gpus 0 --gpu-count 2", "--gpu-count"),
     ],
 )
-def test_mistakes_are_refused_before_any_connection(bench, line, complaint):
-    assert complaint in bench(line, expect=2).err
+def test_mistakes_are_refused_before_any_connection(bench, line, message):
+    assert message in bench(line, expect=2).err
 
 
 def test_the_manuals_command_lines_are_accepted():

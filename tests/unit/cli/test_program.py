@@ -40,7 +40,7 @@ def test_help_wins_wherever_it_stands(words, capsys):
 
 
 @pytest.mark.parametrize(
-    ("words", "complaint"),
+    ("words", "message"),
     [
         (("setup", *HOST, "-R"), "unknown flag -R"),
         (("setup", *HOST, "--rebo"), "Did you mean --reboot?"),
@@ -57,9 +57,9 @@ def test_help_wins_wherever_it_stands(words, capsys):
         (("bogus",), "first word must be a task"),
     ],
 )
-def test_mistakes_exit_2(words, complaint, capsys):
+def test_mistakes_exit_2(words, message, capsys):
     assert program.run("invoke", TASKS, words) == 2
-    assert complaint in capsys.readouterr().err
+    assert message in capsys.readouterr().err
 
 
 def test_json_is_one_document_even_for_a_bad_flag(cli):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from provision.config.inventory import Entry, load_inventory
+from provision.config.inventory import InventoryHost, load_inventory
 from provision.config.loading import load_playbook
 from provision.errors import BadInput
 
@@ -52,9 +52,9 @@ settings = { driver.version = 580, docker.users = ["ada", "grace"] }
 """
 SETTINGS = ("system.upgrade=true", "driver.version=580", 'docker.users=["ada", "grace"]')
 FLEET = (
-    Entry("dgx1", "ops@10.0.0.5:2222"),
+    InventoryHost("dgx1", "ops@10.0.0.5:2222"),
     *(
-        Entry(name, f"ops@{name}", ("-J", "bastion"), "hgx", SETTINGS, ("rack1", "train"))
+        InventoryHost(name, f"ops@{name}", ("-J", "bastion"), "hgx", SETTINGS, ("rack1", "train"))
         for name in ("gpu01", "gpu02")
     ),
 )
@@ -234,8 +234,8 @@ REFUSALS = [
 ]
 
 
-@pytest.mark.parametrize(("text", "complaint"), REFUSALS, ids=[case[1] for case in REFUSALS])
-def test_refusals_give_the_place_and_no_secret(text, complaint):
-    with pytest.raises(BadInput, match=complaint) as refusal:
+@pytest.mark.parametrize(("text", "message"), REFUSALS, ids=[case[1] for case in REFUSALS])
+def test_refusals_give_the_place_and_no_secret(text, message):
+    with pytest.raises(BadInput, match=message) as refusal:
         load(text)
     assert "hunter2" not in str(refusal.value)

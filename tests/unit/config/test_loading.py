@@ -28,7 +28,7 @@ def test_files_as_editors_save_them(encoding, newline):
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "message"),
     [
         (
             "[driver]\npersistance = true",
@@ -55,12 +55,12 @@ def test_files_as_editors_save_them(encoding, newline):
         pytest.param("#" * 2_000_000, "limit of 1 MiB", id="huge"),
     ],
 )
-def test_a_mistake_names_the_file_and_the_key(text, complaint):
+def test_a_mistake_names_the_file_and_the_key(text, message):
     Path("mine.toml").write_text(text)
     with pytest.raises(BadInput) as refusal:
         load_playbook("mine.toml")
     assert str(refusal.value).startswith("mine.toml")
-    assert complaint in str(refusal.value)
+    assert message in str(refusal.value)
 
 
 @pytest.mark.parametrize("value", ['["ada", "bo"]', "[ada, bo]", "ada,bo"])

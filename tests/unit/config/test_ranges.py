@@ -24,7 +24,7 @@ def test_expansion(text, names):
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "message"),
     [
         ("gpu[1-999999999]", "limit of 50,000 hosts"),
         ("a[1-999]b[1-999]c[1-999]", "limit of 50,000 hosts"),
@@ -41,8 +41,8 @@ def test_expansion(text, names):
         (" , ", "not a host"),
     ],
 )
-def test_refusals(text, complaint):
-    with pytest.raises(BadInput, match=complaint):
+def test_refusals(text, message):
+    with pytest.raises(BadInput, match=message):
         expand(text)
 
 

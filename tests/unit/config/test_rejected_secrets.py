@@ -7,7 +7,7 @@ import pytest
 from provision.config.loading import load_playbook
 from provision.config.validation import setting_types
 from provision.errors import BadInput
-from provision.redaction import presentable, redact
+from provision.redaction import redact, sanitize
 from provision.training.jobs.variables import read_variables
 
 SHAPES = ("ada:{}@proxy:3128", "http://ada:{} x@proxy", 'ada:"{}@p q', "https://h/?t={} x")
@@ -18,7 +18,7 @@ def refusal(read, *arguments):
     try:
         read(*arguments)
     except BadInput as error:
-        return presentable(f"{error} {error.fix}")
+        return sanitize(f"{error} {error.fix}")
     return ""
 
 

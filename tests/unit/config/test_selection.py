@@ -1,6 +1,6 @@
 import pytest
 
-from provision.config.inventory import Entry, select
+from provision.config.inventory import InventoryHost, select
 from provision.errors import BadInput
 
 GROUPS = {
@@ -10,7 +10,7 @@ GROUPS = {
     "ops@dgx1:2222": (),
     "fe80::1": ("rack2",),
 }
-ENTRIES = [Entry(name, name, groups=groups) for name, groups in GROUPS.items()]
+ENTRIES = [InventoryHost(name, name, groups=groups) for name, groups in GROUPS.items()]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def test_patterns(patterns, names):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "complaint"),
+    ("pattern", "message"),
     [
         ("trian", r"trian matches no host or group. Did you mean train\?"),
         ("all:!rakc1", r"!rakc1 matches no host or group. Did you mean rack1\?"),
@@ -49,11 +49,11 @@ def test_patterns(patterns, names):
         (" ", "empty"),
     ],
 )
-def test_refusals(pattern, complaint):
-    with pytest.raises(BadInput, match=complaint):
+def test_refusals(pattern, message):
+    with pytest.raises(BadInput, match=message):
         select(ENTRIES, [pattern])
 
 
 def test_a_name_of_both_a_host_and_a_group_is_ambiguous():
     with pytest.raises(BadInput, match="both a host and a group"):
-        select([*ENTRIES, Entry("train", "train")], ["train"])
+        select([*ENTRIES, InventoryHost("train", "train")], ["train"])

@@ -57,7 +57,7 @@ def test_unknown_and_ambiguous_failures_get_no_cause(text):
 
 
 @pytest.mark.parametrize(
-    ("complaint", "expected"),
+    ("message", "expected"),
     [
         ("sh: 1: docker: not found", "docker-daemon-not-running"),
         (
@@ -75,6 +75,6 @@ def test_unknown_and_ambiguous_failures_get_no_cause(text):
         ("one of these is something else", None),
     ],
 )
-def test_a_word_is_enough_when_docker_is_known_to_have_failed(complaint, expected):
-    assert cause_of(complaint) == expected
-    assert login_error(complaint, "nvcr.io", "key").cause == expected
+def test_a_word_is_enough_when_docker_is_known_to_have_failed(message, expected):
+    assert cause_of(message) == expected
+    assert login_error(message, "nvcr.io", "key").cause == expected

@@ -10,8 +10,8 @@ import subprocess
 import pytest
 
 from provision.facts import cdi, ngc, sources
+from provision.facts.collector import Output
 from provision.facts.files import Files
-from provision.facts.subject import Output
 from provision.packages.apt import sandbox
 
 
@@ -42,8 +42,8 @@ def read_specs(tmp_path, **texts):
     for name, text in texts.items():
         (file := tmp_path / name).parent.mkdir(exist_ok=True)
         file.write_text(text)
-    subject = cdi.subject(f"{tmp_path}/etc {tmp_path}/run")
-    return subject.parse({"specs": sh(subject.commands["specs"])})
+    collector = cdi.collector(f"{tmp_path}/etc {tmp_path}/run")
+    return collector.parse({"specs": sh(collector.commands["specs"])})
 
 
 def spec(edits="{}", name="all", kind="nvidia.com/gpu"):
@@ -101,7 +101,7 @@ def test_a_stored_key_is_found_under_each_name_that_docker_honours(tmp_path, ent
         for name, text in entries.items()
     }
     (tmp_path / "config.json").write_text(json.dumps({"auths": auths}, indent="\t"))
-    said = sh(ngc.SUBJECT.commands["digest"], DOCKER_CONFIG=tmp_path, REGISTRY="nvcr.io")
+    said = sh(ngc.COLLECTOR.commands["digest"], DOCKER_CONFIG=tmp_path, REGISTRY="nvcr.io")
     stored = ngc.parse({"digest": said})
     assert stored.matches(key) if key else not stored.exists
 

@@ -4,7 +4,7 @@ import pytest
 
 from provision.facts import boot_loader
 from provision.facts.boot_loader import NextBoot
-from provision.facts.subject import Output
+from provision.facts.collector import Output
 
 OLD, NEW = KERNELS = ("6.8.0-85-generic", "6.8.0-90-generic")
 MENU = f"""function gfxmode {{

@@ -5,9 +5,9 @@ import pytest
 from provision.diagnosis import diagnose
 from provision.errors import Busy, Failed
 from provision.facts import load, nvidia_smi, occupancy
+from provision.facts.collector import Output
 from provision.facts.health import GpuHealth, parse_report
 from provision.facts.nvidia_smi import FailingGpu
-from provision.facts.subject import Output
 from provision.plan import idle
 from provision.training.jobs import gpus
 from provision.training.jobs.placement import ALL
@@ -86,7 +86,9 @@ def test_other_evidence_decides_where_processes_are_not_listed(
     computing, used_mib, is_root, obstacle
 ):
     facts = working(occupancy=seen(computing, is_root))
-    assert idle.obstacle(GpuHealth(0, uuid="GPU-a", used_mib=used_mib), facts, None) == obstacle
+    assert (
+        idle.reason_to_skip(GpuHealth(0, uuid="GPU-a", used_mib=used_mib), facts, None) == obstacle
+    )
 
 
 def test_a_job_never_gets_a_broken_gpu_and_is_not_told_to_wait_for_one():

@@ -14,9 +14,9 @@ from provision.facts import (
     registry,
     sources,
 )
+from provision.facts.collector import Output, UnknownFact
 from provision.facts.driver import Module
 from provision.facts.files import Files
-from provision.facts.subject import Output, UnknownFact
 
 
 def outputs(**texts):

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from provision.config.probation import Probation
+from provision.config.credential_gate import CredentialGate
 from provision.errors import Failed, NotAttempted, Unreachable
-from provision.fleet.rollout import Outcome, Pace, Rollout, Ticket
+from provision.fleet.rollout import Outcome, Rollout, RolloutPolicy, Ticket
 
 DONE, FAILED, UNTOUCHED, HALF_WAY = Outcome
 
@@ -24,10 +24,10 @@ def together(work, items):
         assert not thread.is_alive()
 
 
-def roll(outcomes, pace, kinds="", machines=""):
+def roll(outcomes, policy, kinds="", machines=""):
     """For each host that got a turn, in order: its number, its turn and who was then at work."""
     names = [str(number) for number in range(len(outcomes))]
-    rollout, working, turns = Rollout(names, pace), set(), []
+    rollout, working, turns = Rollout(names, policy), set(), []
 
     def host(name):
         n = int(name)
@@ -47,24 +47,24 @@ def roll(outcomes, pace, kinds="", machines=""):
 
 
 @pytest.mark.parametrize(
-    ("outcomes", "pace", "touched"),
+    ("outcomes", "policy", "touched"),
     [
-        ([FAILED, DONE, DONE], Pace(3, max_failures=5), [0]),
-        ([HALF_WAY, DONE, DONE], Pace(3), [0]),
-        ([UNTOUCHED, FAILED, DONE], Pace(3), [0, 1]),
-        ([DONE, FAILED, DONE], Pace(1), [0, 1]),
-        ([DONE, FAILED, UNTOUCHED, FAILED, DONE], Pace(1, max_failures=1), [0, 1, 2, 3]),
-        ([FAILED, DONE], Pace(1, max_failures=1, canary=False), [0, 1]),
+        ([FAILED, DONE, DONE], RolloutPolicy(3, max_failures=5), [0]),
+        ([HALF_WAY, DONE, DONE], RolloutPolicy(3), [0]),
+        ([UNTOUCHED, FAILED, DONE], RolloutPolicy(3), [0, 1]),
+        ([DONE, FAILED, DONE], RolloutPolicy(1), [0, 1]),
+        ([DONE, FAILED, UNTOUCHED, FAILED, DONE], RolloutPolicy(1, max_failures=1), [0, 1, 2, 3]),
+        ([FAILED, DONE], RolloutPolicy(1, max_failures=1, canary=False), [0, 1]),
     ],
 )
-def test_who_is_touched(outcomes, pace, touched):
-    assert [number for number, _, _ in roll(outcomes, pace)] == touched
+def test_who_is_touched(outcomes, policy, touched):
+    assert [number for number, _, _ in roll(outcomes, policy)] == touched
 
 
 @settings(max_examples=30)
 @given(st.text("ab", min_size=1, max_size=8), st.integers(1, 4), st.text("xy", max_size=3))
 def test_each_kind_follows_its_own_canary_within_the_batch(kinds, batch, machines):
-    turns = roll([DONE] * len(kinds), Pace(batch), kinds, machines)
+    turns = roll([DONE] * len(kinds), RolloutPolicy(batch), kinds, machines)
     assert len(turns) == len(kinds)
     canaries = {kinds[number]: number for number, turn, _ in turns if turn.is_canary}
     assert (sum(turn.is_canary for _, turn, _ in turns), turns[0][0]) == (len({*kinds}), 0)
@@ -78,17 +78,17 @@ def test_each_kind_follows_its_own_canary_within_the_batch(kinds, batch, machine
 
 def test_a_host_that_hangs_loses_its_place(monkeypatch):
     monkeypatch.setattr("provision.fleet.rollout._GRACE", 0)
-    assert Rollout(["hung", "next"], Pace(1)).enter(Ticket("next", "", "")).is_canary
+    assert Rollout(["hung", "next"], RolloutPolicy(1)).enter(Ticket("next", "", "")).is_canary
 
 
 @pytest.mark.parametrize(
     ("error", "tries"), [(Unreachable("wrong"), 1), (Failed("a timeout"), 8), (None, 8)]
 )
 def test_only_a_rejection_keeps_a_secret_from_the_other_hosts(error, tries):
-    probation, tried = Probation("the key"), []
+    gate, tried = CredentialGate("the key"), []
 
     def host(number):
-        with suppress(Failed, Unreachable), probation.trial(lambda e: type(e) is Unreachable):
+        with suppress(Failed, Unreachable), gate.trial(lambda e: type(e) is Unreachable):
             tried.append(number)
             time.sleep(0.002)
             if error:
@@ -99,7 +99,7 @@ def test_only_a_rejection_keeps_a_secret_from_the_other_hosts(error, tries):
 
 
 def test_a_canary_that_got_no_driver_proves_nothing_about_one():
-    rollout, verdicts = Rollout("abc", Pace(3)), []
+    rollout, verdicts = Rollout("abc", RolloutPolicy(3)), []
     for name, steps in zip("abc", ({"docker"}, {"docker", "driver"}, {"driver"}), strict=True):
         ticket = Ticket(name, "", name, frozenset(steps))
         verdicts.append(rollout.enter(ticket).is_canary)

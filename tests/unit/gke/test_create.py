@@ -110,16 +110,16 @@ def test_credentials_are_fetched_again_for_a_cluster_that_was_made_again(cloud):
 
 
 @pytest.mark.parametrize(
-    ("flags", "complaint"),
+    ("flags", "message"),
     [
         ("--zone us-west1-b", "of that name in us-central1-a, not in us-west1-b"),
         ("--accelerator nvidia-l4", "n1-standard-8 with 2 x nvidia-tesla-t4"),
         ("--name other --existing", "has no cluster of that name"),
     ],
 )
-def test_an_existing_cluster_is_neither_doubled_nor_passed_off_as_another(cloud, flags, complaint):
+def test_an_existing_cluster_is_neither_doubled_nor_passed_off_as_another(cloud, flags, message):
     cloud.add_cluster()
-    assert complaint in cloud.create(f"{flags} --yes", expect=2).stdout
+    assert message in cloud.create(f"{flags} --yes", expect=2).stdout
     assert not cloud.changes
 
 

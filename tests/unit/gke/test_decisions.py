@@ -3,21 +3,21 @@ import pytest
 from provision.catalog.gke import accelerators
 from provision.errors import BadInput, Busy, Failed, Refused
 from provision.training.gke import causes, readiness, sizing
-from provision.training.gke.changes import Place
+from provision.training.gke.changes import ClusterLocation
+from provision.training.gke.cluster_spec import Nodes
 from provision.training.gke.resources import (
     AcceleratorType,
     BuiltInGpus,
-    Cluster,
+    GkeCluster,
     Gpus,
     MachineType,
     NodeConfig,
     Pool,
     Quota,
 )
-from provision.training.gke.wishes import Nodes
 
 G2 = MachineType("g2-standard-24", (BuiltInGpus("nvidia-l4", 2),))
-PLACE = Place("train", "example.com:lab", "europe-west4-a")
+PLACE = ClusterLocation("train", "example.com:lab", "europe-west4-a")
 
 
 # In the words of gcloud's source, and of Google's servers as public reports quote them.
@@ -71,7 +71,7 @@ def test_quota_for_four_gpus_when_one_is_in_use(spot, limits, is_enough):
 
 
 @pytest.mark.parametrize(
-    ("nodes", "machine", "complaint"),
+    ("nodes", "machine", "message"),
     [
         (Nodes(machine_type=G2.name, gpu_count=1), G2, "always has 2 x nvidia-l4"),
         (Nodes(machine_type=G2.name, accelerator="nvidia-tesla-t4"), G2, "always has"),
@@ -82,10 +82,10 @@ def test_quota_for_four_gpus_when_one_is_in_use(spot, limits, is_enough):
         (Nodes(gpu_count=16), None, "at most 8"),
     ],
 )
-def test_nodes_that_cannot_be(nodes, machine, complaint):
+def test_nodes_that_cannot_be(nodes, machine, message):
     offers = [AcceleratorType(name, "zones/us-east1-c", 8) for name in accelerators()]
-    with pytest.raises(BadInput, match=complaint):
-        sizing.require_offered(nodes, "us-east1-c", offers)
+    with pytest.raises(BadInput, match=message):
+        sizing.require_available(nodes, "us-east1-c", offers)
         sizing.machine_type(nodes)
         sizing.size(nodes, machine)
 
@@ -94,7 +94,7 @@ def test_a_cluster_works_only_while_it_stays_and_one_of_its_gpu_pools_does():
     def cluster(status, *pools):
         config = NodeConfig(accelerators=(Gpus("nvidia-l4", 1),))
         pools = tuple(Pool("gpus", each, config=config) for each in pools)
-        return Cluster("train", status, location=PLACE.location, node_pools=pools)
+        return GkeCluster("train", status, location=PLACE.location, node_pools=pools)
 
     readiness.require_working(cluster("RECONCILING", "ERROR", "RUNNING"), PLACE)
     with pytest.raises(Failed, match="does not work"):

@@ -4,21 +4,21 @@ import pytest
 
 from provision.errors import Busy, Refused
 from provision.facts.cdi import Cdi, Spec
-from provision.facts.docker import Daemon, Docker
+from provision.facts.docker import Daemon, DockerFacts
 from provision.facts.health import GpuHealth
 from provision.facts.occupancy import Occupancy
 from provision.training.jobs import caller, container, gpus
 from provision.training.jobs.description import Job
-from provision.training.jobs.gpus import Device
+from provision.training.jobs.gpus import GpuDevice
 from provision.training.jobs.placement import ALL, Mount, Placement
 from tests.unit.hosts import working
 
 ADA = caller.Caller("ada", 1001, 1001, (1001, 50), "/home/ada", "dgx1", "now", 512 * 2**30)
-GPUS = [Device(str(n), f"GPU-{n}aaa", n, "in use" * (n == 0)) for n in range(4)]
+GPUS = [GpuDevice(str(n), f"GPU-{n}aaa", n, "in use" * (n == 0)) for n in range(4)]
 
 
 def words(placement=None, who=ADA, daemon=None, chosen=GPUS[2:], entrypoint=(), specs=()):
-    facts = working(docker=Docker(daemon=daemon or Daemon("24.0.2", ())), cdi=Cdi(specs))
+    facts = working(docker=DockerFacts(daemon=daemon or Daemon("24.0.2", ())), cdi=Cdi(specs))
     job = Job("thesis", "image", ("train",), variables={"TOKEN": "s3cret"})
     return container.command(job, placement or Placement(), who, facts, chosen, entrypoint, "/f")
 

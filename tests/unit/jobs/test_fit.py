@@ -4,10 +4,10 @@ import pytest
 
 from provision.facts import images
 from provision.facts.banner import Banner
-from provision.facts.docker import Daemon, Docker
-from provision.facts.driver import Driver, Module
-from provision.facts.subject import Output
-from provision.images.fit import misfits
+from provision.facts.collector import Output
+from provision.facts.docker import Daemon, DockerFacts
+from provision.facts.driver import DriverFacts, Module
+from provision.images.fit import incompatibilities
 from tests.unit.hosts import hardware, working
 
 V100, A100, H100, RTX_5090 = "1db5", "20b0", "2330", "2b85"
@@ -24,11 +24,11 @@ def warnings(gpu, driver, cuda, *variables, docker="26.1.5", cpu="amd64"):
     image = images.named(["it"]).parse({"n0": Output(0, json.dumps(said))})["it"]
     facts = working(
         hardware=hardware(gpu, gpu),
-        driver=Driver(Module(driver, "open")),
+        driver=DriverFacts(Module(driver, "open")),
         banner=Banner(driver, cuda),
-        docker=Docker(daemon=Daemon(docker, ())),
+        docker=DockerFacts(daemon=Daemon(docker, ())),
     )
-    return misfits(image, facts)
+    return incompatibilities(image, facts)
 
 
 @pytest.mark.parametrize(

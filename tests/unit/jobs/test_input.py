@@ -13,7 +13,7 @@ RUN = ("run", "--host", "127.0.0.1:1", "--name", "a", "--image", "b")
 
 
 @pytest.mark.parametrize(
-    ("words", "complaint"),
+    ("words", "message"),
     [
         (("--name", "my.job"), "cannot name a job"),
         (("--name", "../x"), "cannot name a job"),
@@ -37,9 +37,9 @@ RUN = ("run", "--host", "127.0.0.1:1", "--name", "a", "--image", "b")
         (("python", "train.py"), "a command goes after --"),
     ],
 )
-def test_mistakes_exit_2_before_any_connection(words, complaint, capsys):
+def test_mistakes_exit_2_before_any_connection(words, message, capsys):
     assert program.run("invoke", TASKS, (*RUN, *words)) == 2
-    assert complaint in capsys.readouterr().err
+    assert message in capsys.readouterr().err
 
 
 def test_with_wait_our_failures_exit_125_and_the_jobs_flags_are_not_ours(capsys):

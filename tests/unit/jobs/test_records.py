@@ -1,7 +1,7 @@
 import pytest
 
 from provision.errors import Failed
-from provision.facts.subject import Output
+from provision.facts.collector import Output
 from provision.training.jobs import records
 
 ID = "c" * 64
@@ -19,7 +19,7 @@ END = (
 def row(docker, marks, end="", start=START):
     folders = f"/jobs/dgx1/thesis/1\t{marks}\t{ID}\t{end}\t{start}\n"
     outputs = {"containers": Output(0, docker), "folders": Output(0, folders)}
-    return records.subject().parse(outputs)[0].row
+    return records.collector().parse(outputs)[0].row
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 import msgspec
 import pytest
 
-from provision.training.kube import obstacles
+from provision.training.kube import pending_reasons
 from provision.training.kube.objects import ClusterJob, Event, Node, Pod
-from provision.training.kube.standing import Standing
+from provision.training.kube.status import ClusterJobStatus
 
 NOON, LATER = "2026-01-31T12:00:00Z", "2026-01-31T12:00:09Z"
 GKE_LABEL = "cloud.google.com/gke-accelerator"
@@ -44,7 +44,7 @@ def node(gpus, labels=None):
 def unscheduled(wanted, nodes, events=(), said="0/2 nodes: 2 Insufficient nvidia.com/gpu."):
     condition = {"type": "PodScheduled", "status": "False", "message": said}
     waiting = msgspec.convert({"status": {"conditions": [condition]}}, Pod)
-    return obstacles.unscheduled(wanted, waiting, events, nodes)
+    return pending_reasons.unscheduled(wanted, waiting, events, nodes)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_a_pull_that_may_yet_work_is_waited_for(said, tries, lasts):
         Event(reason="Pulling", count=tries),
         Event(reason="Failed", message=f"Failed to pull image: {said}"),
     ]
-    found = obstacles.on_its_node(pod(status={"containerStatuses": waiting}), events)
+    found = pending_reasons.on_its_node(pod(status={"containerStatuses": waiting}), events)
     assert said in found.summary and found.lasts == lasts
 
 
@@ -117,5 +117,9 @@ def test_any_other_reason_is_given_in_the_schedulers_words():
     ],
 )
 def test_only_a_program_that_ended_by_itself_has_an_exit_code(wanted, pods, state, code, is_over):
-    standing = Standing(wanted, tuple(pods))
-    assert (standing.row.state, standing.row.exit_code, standing.is_over) == (state, code, is_over)
+    job_status = ClusterJobStatus(wanted, tuple(pods))
+    assert (job_status.row.state, job_status.row.exit_code, job_status.is_over) == (
+        state,
+        code,
+        is_over,
+    )

@@ -34,7 +34,7 @@ def test_an_unknown_context_lists_the_known(two_files):
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "message"),
     [
         ("", "there is no kubeconfig"),
         ("- a list", "not a kubeconfig"),
@@ -43,7 +43,7 @@ def test_an_unknown_context_lists_the_known(two_files):
         ("users:\n token: s3cret: x", "not YAML, at line 2$"),
     ],
 )
-def test_a_wrong_file_is_named_and_never_quoted(tmp_path, text, complaint):
+def test_a_wrong_file_is_named_and_never_quoted(tmp_path, text, message):
     (tmp_path / "config").write_text(text)
-    with pytest.raises(BadInput, match=complaint):
+    with pytest.raises(BadInput, match=message):
         locate("config", None, None)

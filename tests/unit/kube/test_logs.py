@@ -23,11 +23,11 @@ def test_a_line_without_end_is_passed_on_whole():
 
 
 def test_the_kubelets_complaint_is_one_warning_and_no_part_of_the_log():
-    complaint = "unable to retrieve container logs for containerd://0350"
-    cluster = SimpleNamespace(log=lambda *_: [STAMPS[0] + b" one\n", complaint.encode()])
+    error_tail = "unable to retrieve container logs for containerd://0350"
+    cluster = SimpleNamespace(log=lambda *_: [STAMPS[0] + b" one\n", error_tail.encode()])
     written, said = [], []
     log = PodLog(cluster, SimpleNamespace(name="pair-0"), written.append, said.append, None)
     log.read()
     log.read()
     assert written == [b"one\n"]
-    assert said == [f"warning: the log of pair-0 may be cut short: {complaint}"]
+    assert said == [f"warning: the log of pair-0 may be cut short: {error_tail}"]

@@ -14,7 +14,7 @@ from provision.cli import program
 from provision.cli.tasks import TASKS
 from provision.training.jobs.description import Job
 from provision.training.kube import manifests
-from provision.training.kube.submission import Submission
+from provision.training.kube.job_spec import ClusterJobSpec
 
 NGC_IMAGE = "nvcr.io/nvidia/pytorch:24.01-py3"
 JOB = ("submit", "--name", "thesis", "--image", NGC_IMAGE)
@@ -120,13 +120,13 @@ def test_the_ngc_key_goes_only_with_an_image_on_ngc(run, monkeypatch, words):
 
 @given(st.text("$()A"))
 def test_the_kubelets_expansion_gives_each_word_back(word):
-    pod = manifests.job(Submission(Job("a", "b", (word,))))["spec"]["template"]["spec"]
+    pod = manifests.job(ClusterJobSpec(Job("a", "b", (word,))))["spec"]["template"]["spec"]
     (sent,) = pod["containers"][0]["args"]
     assert re.sub(r"\$(\$|\(A\))", lambda found: "$" * (found[1] == "$"), sent) == word
 
 
 @pytest.mark.parametrize(
-    ("words", "complaint"),
+    ("words", "message"),
     [
         (("--name", "My_Thesis"), "use --name my-thesis"),
         (("--name", "1st", "--nodes", "2"), "begin it with a letter"),
@@ -150,8 +150,8 @@ def test_the_kubelets_expansion_gives_each_word_back(word):
         (("--dockerfile", "Dockerfile", *PUSH), "--image or --dockerfile"),
     ],
 )
-def test_mistakes_are_named(run, words, complaint):
-    assert complaint in run(*JOB, "--dry-run", *words, expect=2).err
+def test_mistakes_are_named(run, words, message):
+    assert message in run(*JOB, "--dry-run", *words, expect=2).err
 
 
 def test_a_host_and_a_cluster_are_not_both_taken(run):

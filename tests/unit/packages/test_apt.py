@@ -9,10 +9,10 @@ E: Couldn't find any package by glob 'containerd.io'
 E: Couldn't find any package by regex 'containerd.io'
 E: Package 'docker-ce' has no installation candidate
 """
-    assert apt_cli.not_offered(said) == ["tmux 9.9", "containerd.io", "docker-ce"]
+    assert apt_cli.not_available(said) == ["tmux 9.9", "containerd.io", "docker-ce"]
 
 
 def test_a_conflict_is_not_taken_for_a_missing_package():
     assert (
-        apt_cli.not_offered("E: Unable to correct problems, you have held broken packages.") == []
+        apt_cli.not_available("E: Unable to correct problems, you have held broken packages.") == []
     )

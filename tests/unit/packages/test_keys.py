@@ -6,14 +6,14 @@ from pysequoia import Cert, Tsk
 from provision.errors import Failed
 from provision.packages.apt.keys import pinned_key
 from provision.steps.sources import repository
-from tests.unit.hosts import bare, wishes
+from tests.unit.hosts import bare, desired
 
 GOOD, SMUGGLED = (Tsk.generate(name).extract_certificate() for name in ("good", "smuggled"))
 
 
 @pytest.fixture
 def docker():
-    entry = repository("docker", bare(), wishes().playbook)
+    entry = repository("docker", bare(), desired().playbook)
     return replace(entry, fingerprint=GOOD.fingerprint.upper())
 
 

@@ -41,11 +41,11 @@ def test_nvidia_docker2s_entry_is_left_byte_for_byte():
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "message"),
     [("{\n\nx}", "line 3"), ("[]", "must be an object"), ('{"a": 1, "a": 2}', "appears twice")],
 )
-def test_a_file_that_cannot_be_kept_whole_is_refused(text, complaint):
-    with pytest.raises(Refused, match=complaint):
+def test_a_file_that_cannot_be_kept_whole_is_refused(text, message):
+    with pytest.raises(Refused, match=message):
         with_runtime(text, False)
 
 

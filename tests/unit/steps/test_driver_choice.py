@@ -14,15 +14,15 @@ from provision.errors import Refused
 from provision.facts.driver import Module
 from provision.facts.secure_boot import SecureBoot
 from provision.facts.sources import place
-from provision.facts.system import System
+from provision.facts.system import SystemFacts
 from provision.plan import planner
 from provision.plan.plan import Plan
+from provision.steps.available import AvailablePackage, AvailablePackages
 from provision.steps.driver import secure_boot, sources
-from provision.steps.driver.choice import Demand
-from provision.steps.offers import Offer, Offers
+from provision.steps.driver.choice import DriverRequirements
 from tests.lab import releases, repositories
 from tests.lab.packages import cuda, kernel
-from tests.unit.hosts import TODAY, bare, hardware, packages, wishes
+from tests.unit.hosts import TODAY, bare, desired, hardware, packages
 
 # Device id: first branch, last branch, and the flavour that it needs.
 CARDS = {
@@ -52,7 +52,7 @@ RELEASES = {
 
 @cache
 def wished(*settings):
-    return wishes(*settings)
+    return desired(*settings)
 
 
 def can_drive(module, card):
@@ -65,8 +65,10 @@ def offers_of(release, group):
     for repository in (each for each in group if each.url):
         vendor = repositories.ppa_packages if repository.name == "ppa" else cuda.packages
         debs[place(repository.url)] = vendor(release)
-    return Offers(
-        Offer(deb.name, deb.version, tuple(each.split()[0] for each in deb.depends), (where,))
+    return AvailablePackages(
+        AvailablePackage(
+            deb.name, deb.version, tuple(each.split()[0] for each in deb.depends), (where,)
+        )
         for where, group in debs.items()
         for deb in group
     )
@@ -77,9 +79,9 @@ def known_offers(codename, group):
     return offers_of(RELEASES[codename], group)
 
 
-def candidates(release, cards, settings=(), secure=False, offers=None, **differences):
+def candidates(release, cards, settings=(), secure=False, available=None, **differences):
     """Everything that `setup` could go on to install, in the order that it would try."""
-    system = System(
+    system = SystemFacts(
         *(release.distribution, release.version, release.codename, "amd64"),
         *(release.kernel, release.kernel, "boot"),
     )
@@ -91,9 +93,9 @@ def candidates(release, cards, settings=(), secure=False, offers=None, **differe
     }
     facts, wanted = bare(**subjects | differences), wished(*settings)
     for group in map(tuple, sources.in_order(facts, wanted.playbook)):
-        known = offers(release, group) if offers else known_offers(release.codename, group)
-        found = sources.on_offer(facts, wanted.playbook, group, known)
-        for candidate in sources.ranked(facts, wanted.demand(facts), found, known):
+        known = available(release, group) if available else known_offers(release.codename, group)
+        found = sources.available_candidates(facts, wanted.playbook, group, known)
+        for candidate in sources.ranked(facts, wanted.requirements(facts), found, known):
             if secure_boot.can_load(facts, candidate):
                 plan = planner.with_driver(Plan(), facts, wanted, candidate, known)
                 yield candidate, plan.apt_request
@@ -155,7 +157,7 @@ def test_the_ppa_wins_only_when_it_is_as_good(ppa, archive, server, expected):
     release = replace(
         releases.NOBLE, ppa_drivers=(ppa,), archive_drivers=(archive,), server_drivers=(server,)
     )
-    best, _ = next(candidates(release, ["26b9"], offers=offers_of))
+    best, _ = next(candidates(release, ["26b9"], available=offers_of))
     assert f"{best.repository.name} {best.module.version}" == expected
 
 
@@ -192,7 +194,7 @@ def test_no_plan_installs_a_driver_that_cannot_drive_a_gpu(
 ):
     settings = (f"driver.version={version}", f"driver.modules={modules}")
     for candidate, request in candidates(
-        replace(release, **shelves), cards, settings, offers=offers_of
+        replace(release, **shelves), cards, settings, available=offers_of
     ):
         assert all(can_drive(candidate.module, card) for card in cards)
         assert all(candidate.module.version in word for word in request if "=" in word)
@@ -205,27 +207,27 @@ def test_a_desktop_keeps_its_x_stack():
     assert any(word.startswith("nvidia-driver-580-open=") for word in request)
 
 
-def demand(*cards, version="", today=TODAY):
-    return Demand(
+def requirements(*cards, version="", today=TODAY):
+    return DriverRequirements(
         [Gpu(c) for c in cards], wished(f"driver.version={version}").playbook.driver, today
     )
 
 
 def test_a_long_term_branch_waits_ninety_days():
-    assert demand("2330", today=date(2027, 2, 1)).best_known().branch == 580
-    assert demand("2330", today=date(2027, 2, 2)).best_known().branch == 620
-    assert demand("2330", "1db1", today=date(2030, 1, 1)).best_known().branch == 580
+    assert requirements("2330", today=date(2027, 2, 1)).best_known().branch == 580
+    assert requirements("2330", today=date(2027, 2, 2)).best_known().branch == 620
+    assert requirements("2330", "1db1", today=date(2030, 1, 1)).best_known().branch == 580
 
 
 def test_a_gpu_newer_than_the_catalog_gets_the_newest_open_driver():
-    chosen = demand("3f00").best_known()
+    chosen = requirements("3f00").best_known()
     assert (chosen.branch, chosen.flavour) == (620, "open")
-    assert "newer than our catalog" in next(iter(demand("3f00").notes(chosen)))
+    assert "newer than our catalog" in next(iter(requirements("3f00").notes(chosen)))
 
 
 def test_gpus_with_no_branch_in_common_are_named():
     with pytest.raises(Refused, match=r"Tesla V100 .* RTX 5090"):
-        demand("1db1", "2b85").require_possible()
+        requirements("1db1", "2b85").require_possible()
 
 
 @pytest.mark.parametrize(
@@ -236,4 +238,4 @@ def test_gpus_with_no_branch_in_common_are_named():
     ],
 )
 def test_constraints(version, allowed):
-    assert demand(version=version).is_met_by(Module("580.95.05", "open")) == allowed
+    assert requirements(version=version).is_met_by(Module("580.95.05", "open")) == allowed

@@ -3,13 +3,13 @@ from dataclasses import replace
 import pytest
 
 from provision.facts.boot import Boot
+from provision.facts.collector import UnknownFact
 from provision.facts.containers import Container
-from provision.facts.docker import Docker
+from provision.facts.docker import DockerFacts
 from provision.facts.packages import PackageChange
 from provision.facts.processes import Process, Processes
-from provision.facts.subject import UnknownFact
-from provision.plan import deferral, guard, reboot
-from provision.plan.deferral import Consent
+from provision.plan import blockers, guard, reboot
+from provision.plan.blockers import Permissions
 from provision.plan.plan import Plan, disturbance
 from provision.steps.changes import Disturbs, Install, JoinGroup, Reboot, Service, WriteFile
 from tests.unit.hosts import KERNEL, NOBLE, working
@@ -54,8 +54,8 @@ def on_gpu(name, owner="root", container=""):
 def test_who_holds_back_what(facts, held_back):
     """None means that even a reboot may go ahead."""
     changes = [Service("restart", "x", why="", disturbs=kind) for kind in (GPU, DOCKER, RELOAD)]
-    assert {c.disturbs for c in changes if guard.objection(facts, c)} == (held_back or set())
-    assert bool(guard.objection(facts, Reboot(why=""))) == (held_back is not None)
+    assert {c.disturbs for c in changes if guard.find_blocker(facts, c)} == (held_back or set())
+    assert bool(guard.find_blocker(facts, Reboot(why=""))) == (held_back is not None)
 
 
 @pytest.mark.parametrize(
@@ -76,8 +76,8 @@ def test_a_loaded_driver_is_not_replaced_when_the_reboot_would_be_refused():
     changes = (Install(("new",), why="", step="driver"), Reboot(why="", step="driver"))
     plan = Plan(changes, transaction=(PackageChange("nvidia-dkms-580", "580", None),))
     for facts in (host(sessions=("ada",)), host(boot=Boot(locked_disks=("root",)))):
-        assert deferral.first_obstacle(facts, plan, Consent(reboot=True)).step == "driver"
-        assert not deferral.first_obstacle(facts, plan, Consent(reboot=False))
+        assert blockers.first_blocker(facts, plan, Permissions(reboot=True)).step == "driver"
+        assert not blockers.first_blocker(facts, plan, Permissions(reboot=False))
 
 
 def test_what_builds_on_a_held_step_is_held_too():
@@ -88,18 +88,21 @@ def test_what_builds_on_a_held_step_is_held_too():
             WriteFile("/rules", "", None, why="", step="updates"),
         )
     )
-    assert deferral.without(plan, {"docker"}, working()) == plan
-    assert deferral.without(plan, {"docker"}, working(docker=Docker())).changes == plan.changes[2:]
+    assert blockers.without(plan, {"docker"}, working()) == plan
+    assert (
+        blockers.without(plan, {"docker"}, working(docker=DockerFacts())).changes
+        == plan.changes[2:]
+    )
 
 
 @pytest.mark.parametrize(
-    ("boot", "complaint"),
+    ("boot", "message"),
     [
         (Boot(initrds=(KERNEL,)), "has no initramfs"),
         (Boot(), "has no NVIDIA module"),
         (UnknownFact("dkms hung"), "dkms hung"),
     ],
 )
-def test_a_reboot_into_a_doubtful_kernel_is_refused(boot, complaint):
+def test_a_reboot_into_a_doubtful_kernel_is_refused(boot, message):
     facts = working(boot=boot, system=replace(NOBLE, next_kernel="7.0.0-1-generic"))
-    assert complaint in str(reboot.objection(facts))
+    assert message in str(reboot.find_blocker(facts))

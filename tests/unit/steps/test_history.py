@@ -3,11 +3,11 @@ import pytest
 from provision.config.missed import Missed
 from provision.errors import Refused
 from provision.facts import journal
+from provision.facts.collector import Output
 from provision.facts.dependencies import Dependencies
 from provision.facts.files import Files, digest
 from provision.facts.journal import Entry, Journal
 from provision.facts.packages import PackageChange, Packages
-from provision.facts.subject import Output
 from provision.plan import attempts
 from provision.plan.history import FileChange, History
 from provision.plan.plan import Plan

@@ -10,7 +10,7 @@ from provision.facts.packages import PackageChange, Packages
 from provision.plan import reboot
 from provision.plan.plan import Plan
 from provision.steps import kernel
-from provision.steps.offers import Offer, Offers
+from provision.steps.available import AvailablePackage, AvailablePackages
 from tests.unit.hosts import NOBLE, bare, packages
 
 OLD, NEW = "6.8.0-85", "6.8.0-90"
@@ -20,10 +20,12 @@ def archive(flavour, release=NEW, meta=None):
     full, meta = f"{release}-{flavour}", meta or flavour
     parts = (f"linux-{part}-{full}" for part in ("image", "headers", "modules-extra"))
     image, headers, extra = parts
-    yield from (Offer(name, release) for name in (image, headers, extra))
-    yield Offer(f"linux-image-{meta}", release, (image, *[extra] * (meta == "generic")))
-    yield Offer(f"linux-headers-{flavour}", release, (headers,))
-    yield Offer(f"linux-{meta}", release, (f"linux-image-{meta}", f"linux-headers-{flavour}"))
+    yield from (AvailablePackage(name, release) for name in (image, headers, extra))
+    yield AvailablePackage(f"linux-image-{meta}", release, (image, *[extra] * (meta == "generic")))
+    yield AvailablePackage(f"linux-headers-{flavour}", release, (headers,))
+    yield AvailablePackage(
+        f"linux-{meta}", release, (f"linux-image-{meta}", f"linux-headers-{flavour}")
+    )
 
 
 def running(flavour, *names, held=()):
@@ -34,7 +36,7 @@ def running(flavour, *names, held=()):
 
 
 @pytest.mark.parametrize(
-    ("facts", "offers", "expected"),
+    ("facts", "available", "expected"),
     [
         (
             running("generic", "generic", "image-generic", "headers-generic", "modules-extra-OLD"),
@@ -53,7 +55,7 @@ def running(flavour, *names, held=()):
         ),
         (
             running("nvidia", "image-nvidia", "modules-nvidia-580-server-nvidia", "headers-OLD"),
-            [*archive("nvidia"), Offer("linux-modules-nvidia-580-server-nvidia", NEW)],
+            [*archive("nvidia"), AvailablePackage("linux-modules-nvidia-580-server-nvidia", NEW)],
             f"linux-image-nvidia={NEW} linux-headers-{NEW}-nvidia",
         ),
         (
@@ -65,20 +67,20 @@ def running(flavour, *names, held=()):
     ],
     ids=["installer", "aws", "virtual", "dgx", "held", "no-extra-exists"],
 )
-def test_the_rest_of_a_new_kernel(facts, offers, expected):
+def test_the_rest_of_a_new_kernel(facts, available, expected):
     new = facts.system.kernel.replace(OLD, NEW)
     transaction = [PackageChange(f"linux-image-{new}", None, NEW)]
     assert kernel.arriving(transaction) == [new]
-    installs = kernel.complete_new(facts, new, transaction, Offers(offers))
+    installs = kernel.complete_new(facts, new, transaction, AvailablePackages(available))
     assert " ".join(name for each in installs for name in each.packages) == expected
 
 
 @pytest.mark.parametrize(
-    ("offers", "expected"),
+    ("available", "expected"),
     [(archive("aws"), f"{NEW}-aws"), (archive("aws", "5.15.0-200"), None), (archive("gcp"), None)],
 )
-def test_only_a_newer_kernel_of_the_same_flavour_replaces_one_without_headers(offers, expected):
-    found = kernel.from_archive(running("aws", "image-OLD"), Offers(offers))
+def test_only_a_newer_kernel_of_the_same_flavour_replaces_one_without_headers(available, expected):
+    found = kernel.from_archive(running("aws", "image-OLD"), AvailablePackages(available))
     assert (found and found.release) == expected
 
 
@@ -86,5 +88,5 @@ def test_what_a_plan_would_mend_does_not_hold_that_plan_back():
     modules = KernelModules({"ice": "network"}, {NOBLE.kernel: frozenset({"ice"})})
     facts = bare(boot=Boot(), kernel_modules=modules)
     mending = Plan(transaction=(PackageChange(f"linux-modules-extra-{NOBLE.kernel}", None, "1"),))
-    assert "lacks ice (network)" in str(reboot.objection(facts, coming=Plan()))
-    assert not reboot.objection(facts, coming=mending)
+    assert "lacks ice (network)" in str(reboot.find_blocker(facts, coming=Plan()))
+    assert not reboot.find_blocker(facts, coming=mending)

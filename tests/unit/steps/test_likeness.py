@@ -1,19 +1,21 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from provision.config.targets import Proven, Target
+from provision.config.targets import CanaryVersions, Target
 from provision.facts.packages import PackageChange
-from provision.plan import likeness
+from provision.plan import canary_versions
 from provision.plan.plan import Plan
 from provision.steps.changes import Install
-from tests.unit.hosts import NOBLE, TODAY, bare, hardware, wishes
+from tests.unit.hosts import NOBLE, TODAY, bare, desired, hardware
 
-GOT = Proven("kind", "gpu01", TODAY, None, {"docker-ce": "1", "libseccomp2": "2", "tmux": "3"})
+GOT = CanaryVersions(
+    "kind", "gpu01", TODAY, None, {"docker-ce": "1", "libseccomp2": "2", "tmux": "3"}
+)
 
 
 def test_a_kind_is_the_hardware_the_release_and_the_wanted_stack():
     def kind(*settings, **differences):
-        return likeness.kind(bare(**differences), wishes(*settings).playbook)
+        return canary_versions.kind(bare(**differences), desired(*settings).playbook)
 
     assert kind() == kind("timeouts.pull=5", system=replace(NOBLE, kernel="6.9", boot_id="other"))
     others = [kind("driver.version=595"), kind(hardware=hardware("2330"))]
@@ -23,7 +25,7 @@ def test_a_kind_is_the_hardware_the_release_and_the_wanted_stack():
 def test_packages_and_their_dependencies_are_held_to_the_canarys_versions():
     transaction = [PackageChange(name, None, "3") for name in (*GOT.versions, "unrelated")]
     plan = Plan((Install(("docker-ce", "tmux"), why="", step="docker"),))
-    held = likeness.held(plan, likeness.strays(transaction, GOT), GOT)
+    held = canary_versions.held(plan, canary_versions.mismatches(transaction, GOT), GOT)
     assert held.apt_request == ["install", "docker-ce=1", "tmux", "libseccomp2=2"]
 
 
@@ -31,7 +33,7 @@ def test_a_later_run_keeps_to_them_for_a_week_on_hosts_that_have_yet_to_get_them
     canary, other = Target("gpu01", proven=GOT), Target("gpu02")
 
     def recalled(target, days=1, kind="kind"):
-        return likeness.recalled(kind, target, [canary, other], TODAY + timedelta(days))
+        return canary_versions.recalled(kind, target, [canary, other], TODAY + timedelta(days))
 
     assert recalled(other) == GOT
     assert [recalled(canary), recalled(other, days=8), recalled(other, kind="hgx")] == [None] * 3

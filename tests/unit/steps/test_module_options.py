@@ -5,13 +5,13 @@ import pytest
 
 from provision.errors import Refused
 from provision.facts import module_options
+from provision.facts.collector import Output
 from provision.facts.driver import Module
 from provision.facts.files import MODULE_OPTIONS, Files
-from provision.facts.module_options import ModuleOptions, Setting
-from provision.facts.subject import Output
-from provision.plan import likeness
+from provision.facts.module_options import ModuleOption, ModuleOptions
+from provision.plan import canary_versions
 from provision.steps.driver import options
-from tests.unit.hosts import NOBLE, bare, hardware, wishes
+from tests.unit.hosts import NOBLE, bare, desired, hardware
 
 GSP_OFF = {options.GSP: "0"}
 
@@ -21,8 +21,8 @@ def on(instance_type, **differences):
 
 
 def first_install(facts, *settings, **rest):
-    wanted = wishes(*settings, **rest)
-    module = wanted.demand(facts).best_known()
+    wanted = desired(*settings, **rest)
+    module = wanted.requirements(facts).best_known()
     return module.flavour, options.wanted(facts, wanted.playbook.driver, module, installing=True)
 
 
@@ -52,7 +52,7 @@ def test_open_modules_cannot_do_without_gsp():
 
 
 def test_a_driver_that_was_there_keeps_its_gsp():
-    module, playbook = Module("580.1", "proprietary"), wishes().playbook.driver
+    module, playbook = Module("580.1", "proprietary"), desired().playbook.driver
     ours = Files({MODULE_OPTIONS: f"options nvidia {options.GSP}=0\n"})
     assert options.wanted(on("g5.xlarge"), playbook, module, installing=False) == {}
     assert options.wanted(on("g5.xlarge", files=ours), playbook, module, False) == GSP_OFF
@@ -75,7 +75,7 @@ def test_values_are_compared_as_the_module_reports_them():
     assert options.not_in_effect(facts, wanted) == ["NVreg_EnableMSI=0x0"]
     assert options.unreported(facts, wanted) == ["NVreg_Tpyo"]
     assert parsed == ModuleOptions(
-        parsed.in_effect, (Setting("NVreg_RegistryDwords", "C=1", "/etc/modprobe.d/a.conf"),)
+        parsed.in_effect, (ModuleOption("NVreg_RegistryDwords", "C=1", "/etc/modprobe.d/a.conf"),)
     )
 
 
@@ -85,19 +85,19 @@ def test_debians_names_for_the_module_get_the_options_too():
 
 
 def test_a_rollout_of_the_first_release_still_knows_its_hosts():
-    assert likeness.kind(bare(), wishes().playbook) == "8b77570f01e0e460"
+    assert canary_versions.kind(bare(), desired().playbook) == "8b77570f01e0e460"
 
 
 @pytest.mark.parametrize(
-    ("asked", "complaint"),
+    ("asked", "message"),
     [
         ("NVreg_A=yes", "takes a number"),
         ("NVreg_B=all", "a number"),
         ("NVreg_A=0,NVreg_A=1", "twice"),
     ],
 )
-def test_options_with_which_the_module_would_not_load_are_refused(asked, complaint):
+def test_options_with_which_the_module_would_not_load_are_refused(asked, message):
     listed = ", ".join(f'"{each}"' for each in asked.split(","))
     facts = bare(module_options=ModuleOptions({"NVreg_B": "1"}))
-    with pytest.raises(Refused, match=complaint):
-        options.require_valid(facts, wishes(f"driver.module_options=[{listed}]").playbook.driver)
+    with pytest.raises(Refused, match=message):
+        options.require_valid(facts, desired(f"driver.module_options=[{listed}]").playbook.driver)

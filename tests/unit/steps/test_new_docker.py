@@ -3,22 +3,22 @@ from ipaddress import IPv4Address, IPv4Network
 import pytest
 
 from provision.errors import Refused
-from provision.facts.docker import Daemon, Docker
+from provision.facts.docker import Daemon, DockerFacts
 from provision.facts.files import CONTAINERD_CONFIG, DAEMON_JSON, Files
-from provision.facts.network import Network, Peer, Route
+from provision.facts.network import NetworkFacts, Peer, Route
 from provision.plan import space
-from provision.steps import addresses, docker, placement
-from tests.unit.hosts import bare, disks, wishes
+from provision.steps import docker, docker_networks, docker_storage
+from tests.unit.hosts import bare, desired, disks
 
 DOCKER, CONTAINERD = "/var/lib/docker", "/var/lib/containerd"
 
 
 def outcome(address, route=None, direct=False, setting="docker.storage=", config="{}"):
     routes = (Route(IPv4Network(route), direct),) if route else ()
-    network = Network((Peer("the proxy", IPv4Address(address)),), routes)
+    network = NetworkFacts((Peer("the proxy", IPv4Address(address)),), routes)
     facts = bare(network=network, files=Files({DAEMON_JSON: config}))
     try:
-        return "note" if list(addresses.plan(facts, wishes(setting).playbook)) else "fine"
+        return "note" if list(docker_networks.plan(facts, desired(setting).playbook)) else "fine"
     except Refused as refusal:
         return refusal.fix.rpartition("docker.")[2].partition("=")[0]
 
@@ -47,30 +47,32 @@ def test_address_ranges(situation, expected):
         ("5:28.1.1-1", {}, DOCKER),
         ("5:29.0.0-1", {}, CONTAINERD),
         ("5:29.0.0-1", {"disks": disks(used_stores=(DOCKER,))}, DOCKER),
-        (None, {"docker": Docker(True, daemon=Daemon("29", ()))}, DOCKER),
+        (None, {"docker": DockerFacts(True, daemon=Daemon("29", ()))}, DOCKER),
         (
             None,
-            {"docker": Docker(True, daemon=Daemon("29", (), uses_containerd_store=True))},
+            {"docker": DockerFacts(True, daemon=Daemon("29", (), uses_containerd_store=True))},
             CONTAINERD,
         ),
     ],
 )
 def test_where_images_land(version, differences, expected):
     facts = bare(**{"disks": disks(), **differences})
-    assert space.image_store(facts, wishes().playbook, version) == expected
+    assert space.image_store(facts, desired().playbook, version) == expected
 
 
 def test_the_data_of_a_docker_that_was_removed_is_not_left_behind():
     facts, playbook = (
         bare(disks=disks(used_stores=(DOCKER,))),
-        wishes("docker.storage=/raid").playbook,
+        desired("docker.storage=/raid").playbook,
     )
     assert space.image_store(facts, playbook, "5:29.0.0-1") == DOCKER
 
 
 @pytest.mark.parametrize("lacking", [True, False])
 def test_a_kernel_with_apparmor_gets_its_tools(lacking):
-    changes = docker.plan(bare(docker=Docker(lacks_apparmor_parser=lacking)), wishes().playbook)
+    changes = docker.plan(
+        bare(docker=DockerFacts(lacks_apparmor_parser=lacking)), desired().playbook
+    )
     assert ("install apparmor" in [change.summary for change in changes]) == lacking
 
 
@@ -91,7 +93,7 @@ def test_a_kernel_with_apparmor_gets_its_tools(lacking):
     ],
 )
 def test_containerds_store_follows_a_place_that_someone_gave_docker(differences, expected):
-    result = next(placement.plan(bare(**differences), wishes().playbook), None)
+    result = next(docker_storage.plan(bare(**differences), desired().playbook), None)
     if expected == "note":
         assert f"images land in {CONTAINERD}" in result.text
     else:

@@ -4,27 +4,29 @@ import pytest
 
 from provision.errors import Refused
 from provision.facts.accounts import Accounts
-from provision.facts.docker import Daemon, Docker
-from provision.facts.driver import Driver, Module
+from provision.facts.docker import Daemon, DockerFacts
+from provision.facts.driver import DriverFacts, Module
 from provision.facts.files import CDI_OVERRIDE, NOUVEAU_BLACKLIST
 from provision.facts.packages import PackageChange
 from provision.facts.services import PERSISTENCE, Services, Unit
 from provision.plan import planner
 from provision.plan.plan import Plan
 from provision.steps import cdi, support
+from provision.steps.available import AvailablePackages
 from provision.steps.changes import Install, WriteFile
-from provision.steps.driver import adoption, persistence
-from provision.steps.offers import Offers
-from tests.unit.hosts import KERNEL, MODULE, NOBLE, bare, hardware, packages, wishes, working
+from provision.steps.driver import existing, persistence
+from tests.unit.hosts import KERNEL, MODULE, NOBLE, bare, desired, hardware, packages, working
 
 OLDER = Module("580.95.05", "open")
 NEWER_KERNEL = "6.8.0-90-generic"
 
 
 def summaries(facts, *settings):
-    wanted = wishes(*settings)
-    kept = adoption.kept(facts, wanted.demand(facts))
-    plan = planner.with_driver(planner.without_driver(facts, wanted), facts, wanted, kept, Offers())
+    wanted = desired(*settings)
+    kept = existing.kept(facts, wanted.requirements(facts))
+    plan = planner.with_driver(
+        planner.without_driver(facts, wanted), facts, wanted, kept, AvailablePackages()
+    )
     return [change.summary for change in plan.changes]
 
 
@@ -34,8 +36,8 @@ def summaries(facts, *settings):
         ({}, []),
         ({"accounts": Accounts("root", "root", {"root": ("root",)})}, []),
         ({"system": replace(NOBLE, reboot_required=True)}, []),
-        ({"driver": Driver(OLDER, {KERNEL: MODULE})}, ["reboot"]),
-        ({"driver": Driver(None, {KERNEL: MODULE})}, ["load the NVIDIA kernel module"]),
+        ({"driver": DriverFacts(OLDER, {KERNEL: MODULE})}, ["reboot"]),
+        ({"driver": DriverFacts(None, {KERNEL: MODULE})}, ["load the NVIDIA kernel module"]),
         (
             {"system": replace(NOBLE, next_kernel=NEWER_KERNEL)},
             [
@@ -43,8 +45,11 @@ def summaries(facts, *settings):
                 f"build the module for kernel {NEWER_KERNEL}",
             ],
         ),
-        ({"docker": Docker(True, True, True, Daemon("26", ("runc",)))}, ["restart docker.service"]),
-        ({"docker": Docker(True, True)}, ["start docker.service"]),
+        (
+            {"docker": DockerFacts(True, True, True, Daemon("26", ("runc",)))},
+            ["restart docker.service"],
+        ),
+        ({"docker": DockerFacts(True, True)}, ["start docker.service"]),
     ],
 )
 def test_only_what_is_missing_is_planned(differences, expected):
@@ -57,7 +62,7 @@ def test_a_user_who_does_not_exist_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("differences", "complaint"),
+    ("differences", "message"),
     [
         ({"system": replace(NOBLE, distribution="fedora", version="43")}, "fedora 43"),
         ({"system": replace(NOBLE, version="16.04")}, "16.04"),
@@ -70,13 +75,13 @@ def test_a_user_who_does_not_exist_is_refused():
         ({"hardware": hardware()}, "no NVIDIA GPU"),
     ],
 )
-def test_unsupported_hosts(differences, complaint):
-    with pytest.raises(Refused, match=complaint):
-        list(support.plan(bare(**differences), wishes()))
+def test_unsupported_hosts(differences, message):
+    with pytest.raises(Refused, match=message):
+        list(support.plan(bare(**differences), desired()))
 
 
 def test_a_later_ubuntu_is_tried_with_a_warning():
-    plan = planner.without_driver(bare(system=replace(NOBLE, version="28.04")), wishes())
+    plan = planner.without_driver(bare(system=replace(NOBLE, version="28.04")), desired())
     assert plan.changes
     assert "ubuntu 28.04 is newer" in plan.notes[0]
 
@@ -100,7 +105,9 @@ def test_tmux_is_installed_unless_the_playbook_says_otherwise():
 
 @pytest.mark.parametrize("driver", ["nouveau", "NovaCore"])
 def test_a_driver_of_the_kernels_own_takes_a_reboot_to_dislodge(driver):
-    host = working(hardware=hardware("26b9", driver=driver), driver=Driver(None, {KERNEL: MODULE}))
+    host = working(
+        hardware=hardware("26b9", driver=driver), driver=DriverFacts(None, {KERNEL: MODULE})
+    )
     assert summaries(host) == [f"create {NOUVEAU_BLACKLIST}", "rebuild the initramfs", "reboot"]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from provision.facts.files import Files
 from provision.steps import sources
-from tests.unit.hosts import NOBLE, bare, wishes
+from tests.unit.hosts import NOBLE, bare, desired
 
 LIST = "/etc/apt/sources.list"
 DOCKER = "https://download.docker.com/linux/ubuntu"
@@ -14,7 +14,7 @@ TRIXIE = replace(NOBLE, distribution="debian", version="13", codename="trixie")
 
 def applied(name, texts, *settings, system=NOBLE):
     facts = bare(files=Files(texts), system=system)
-    repository = sources.repository(name, facts, wishes(*settings).playbook)
+    repository = sources.repository(name, facts, desired(*settings).playbook)
     plan = (
         sources.plan(facts, repository, "key")
         if repository.url
@@ -73,7 +73,7 @@ def test_non_free_comes_from_the_hosts_own_mirror_with_its_key():
     ],
 )
 def test_the_cuda_repositorys_key_depends_on_the_release(system, path, fingerprint):
-    repository = sources.repository("cuda", bare(system=system), wishes().playbook)
+    repository = sources.repository("cuda", bare(system=system), desired().playbook)
     assert repository.key_url.endswith(path)
     assert repository.fingerprint.endswith(fingerprint)
 

@@ -9,19 +9,19 @@ from provision.catalog.gpus import Gpu
 from provision.catalog.images import Stack, candidates
 from provision.config.loading import load_playbook
 from provision.facts.banner import Banner
-from provision.facts.clues import Clues
-from provision.facts.driver import Driver, Module
+from provision.facts.collector import Output
+from provision.facts.diagnostics import Diagnostics
+from provision.facts.driver import DriverFacts, Module
 from provision.facts.health import GpuHealth, parse_report
 from provision.facts.kernel_log import parse_log
 from provision.facts.nvidia_smi import NvidiaSmi, SeenGpu
 from provision.facts.nvlink import Links, parse_links, parse_topology
-from provision.facts.subject import Output
 from provision.report.model import Status
 from provision.transport.process import Result
 from provision.verify.evidence import Evidence, Scope
 from provision.verify.reference import checks, page
 from provision.verify.registry import LoginProbe
-from provision.verify.runner import judge
+from provision.verify.runner import run_checks
 from provision.verify.verdicts import Skip
 from tests.lab.machine import CHECKOUT
 from tests.unit import hosts
@@ -34,12 +34,12 @@ def host(*ids, **differences):
     bus = hosts.hardware(*ids or ["26b9"], driver="nvidia")
     subjects = {
         "hardware": bus,
-        "driver": Driver(MODULE, {hosts.KERNEL: MODULE}),
+        "driver": DriverFacts(MODULE, {hosts.KERNEL: MODULE}),
         "nvidia_smi": NvidiaSmi(True, tuple(SeenGpu(c.address, "", "", True) for c in bus.cards)),
         "banner": Banner(None, None),
         "health": tuple(GpuHealth(index) for index in range(len(bus.cards))),
         "kernel_log": parse_log(""),
-        "clues": Clues(),
+        "diagnostics": Diagnostics(),
     }
     return hosts.working(**subjects | differences)
 
@@ -51,7 +51,7 @@ def results(check_id, *cases, login=None):
         Evidence(str(n), None, playbook, Scope(), facts, True, *probes)
         for n, facts in enumerate(cases)
     ]
-    judged = judge(evidence)
+    judged = run_checks(evidence)
     return [next(c for c in judged[each.name] if c.id == check_id) for each in evidence]
 
 
@@ -154,7 +154,7 @@ def test_a_report_that_is_cut_short_is_unknown():
 
 
 def test_a_driver_that_waits_on_disk_must_suit_the_gpu_too():
-    waiting = Driver(
+    waiting = DriverFacts(
         MODULE, {hosts.KERNEL: replace(MODULE, version="595.91.07")}, library="595.91.07"
     )
     (versions,) = results("driver.versions", host("1db5", driver=waiting))
@@ -182,7 +182,7 @@ def test_images_fit_the_driver_the_gpu_the_cpu_and_docker(stack, base, sample):
 
 def test_the_page_of_checks_and_causes_is_current():
     evidence = Evidence("a", None, load_playbook(), Scope(), host(), True, *[Skip("")] * 5)
-    assert {check.id for check in judge([evidence])["a"]} == set(checks())
+    assert {check.id for check in run_checks([evidence])["a"]} == set(checks())
     assert all(checks().values())
     assert (CHECKOUT / "docs/checks.md").read_text() == page(), "run `make docs`"
 
@@ -190,7 +190,7 @@ def test_the_page_of_checks_and_causes_is_current():
 def test_a_mismatch_says_whether_a_reboot_will_cure_it():
     newer = Module("595.91.07", "proprietary")
     cases = (
-        host(driver=Driver(MODULE, disk, library=newer.version))
+        host(driver=DriverFacts(MODULE, disk, library=newer.version))
         for disk in ({hosts.KERNEL: newer}, {})
     )
     cured, not_cured = results("driver.versions", *cases)
@@ -206,7 +206,9 @@ def test_a_stale_key_is_reported_without_docker_29s_chatter():
         "error: cannot perform an interactive login from a non-TTY device"
     )
     (check,) = results(
-        "ngc.login", host(client=Output(0, "29.9.0")), login=LoginProbe("ops", Result(1, "", said))
+        "ngc.login",
+        host(docker_client=Output(0, "29.9.0")),
+        login=LoginProbe("ops", Result(1, "", said)),
     )
     assert check.cause == "ngc-unauthorized"
     assert check.detail.endswith("$oauthtoken] Stored credentials invalid or expired")
@@ -216,7 +218,9 @@ def test_a_dockerd_that_keeps_crashing_fails_even_in_a_moment_when_it_runs():
     said = "unable to configure the Docker daemon with file /etc/docker/daemon.json: unexpected EOF"
     silent = replace(host().docker, daemon=None)
     crashing, closed_to_us = results(
-        "docker.daemon", host(docker=silent, clues=Clues(dockerd_log=said)), host(docker=silent)
+        "docker.daemon",
+        host(docker=silent, diagnostics=Diagnostics(dockerd_log=said)),
+        host(docker=silent),
     )
     assert (crashing.status, crashing.cause) == (Status.FAIL, "docker-daemon-json-invalid")
     assert closed_to_us.status == Status.PASS

@@ -1,0 +1,124 @@
+"""What the flags of `submit` ask for, checked before anything is built or reached."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timezone
+from pathlib import Path
+
+from provision.catalog.images import PUBLIC_REGISTRY
+from provision.cli.job_flags import described
+from provision.cli.options.submit import SubmitOptions
+from provision.config.loading import DEFAULT, load_playbook
+from provision.config.secrets import find_ngc_key
+from provision.config.text import read_text
+from provision.errors import BadInput
+from provision.redaction import redact
+from provision.terminal import Terminal
+from provision.training.jobs.description import checked_image, parse_size
+from provision.training.kube import runtime_class
+from provision.training.kube.image_build import (
+    ImageBuild,
+    checked_platform,
+    dockerfile_for,
+    registry_of,
+    tagged,
+)
+from provision.training.kube.job_spec import (
+    ClusterJobSpec,
+    NgcLogin,
+    cluster_name,
+    object_name,
+    parse_claim,
+    parse_selector,
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    submission: ClusterJobSpec
+    recipe: ImageBuild | None  # None for a ready image.
+    notes: list[str]
+
+
+def requested(options: SubmitOptions, terminal: Terminal) -> Request:
+    recipe = _recipe(options, cluster_name(options.name))
+    job = described(replace(options, image=recipe.image) if recipe else options)
+    if options.namespace:
+        object_name(options.namespace, "--namespace")
+    account, runtime = options.service_account, options.runtime_class
+    submission = ClusterJobSpec(
+        job,
+        1 if options.nodes is None else options.nodes,
+        parse_claim(options.volume_claim) if options.volume_claim else None,
+        parse_selector(options.node_selector),
+        parse_size(options.memory, "--memory") if options.memory else None,
+        options.cpus,
+        account and object_name(account, "--service-account"),
+        tuple(object_name(name, "--pull-secret") for name in options.pull_secret),
+        _ngc_login(options, job.image, terminal),
+        runtime_class=runtime and object_name(runtime, "--runtime-class"),
+        allows_eviction=options.allow_eviction,
+    )
+    return Request(submission, recipe, list(_notes(options, submission, recipe)))
+
+
+def _recipe(options: SubmitOptions, name: str) -> ImageBuild | None:
+    if not (options.code or options.dockerfile):
+        for flag in ("push", "platform", "host", "inventory"):
+            if getattr(options, flag):
+                raise BadInput(
+                    f"--{flag} is for a build", fix="add --code DIR or --dockerfile FILE"
+                )
+        return None
+    folder = Path(options.code or Path(options.dockerfile or "").parent).expanduser()
+    if options.code and not folder.is_dir():
+        raise BadInput(f"--code needs a folder, and {folder} is not one")
+    image = tagged(options.push, name, datetime.now(timezone.utc))
+    platform = checked_platform(options.platform)
+    if options.image:
+        if options.dockerfile:
+            raise BadInput("a Dockerfile names its own base, so give --image or --dockerfile")
+        if not options.command:
+            raise BadInput("nothing would run the code", fix="end with: -- python trainer.py")
+        return ImageBuild(folder, dockerfile_for(checked_image(options.image)), image, platform)
+    file = Path(options.dockerfile).expanduser() if options.dockerfile else folder / "Dockerfile"
+    if not (options.dockerfile or file.exists()):
+        raise BadInput(f"{folder} has no Dockerfile", fix="add --image with the base to build on")
+    if "\0" in (dockerfile := read_text(file)) or not dockerfile.strip():
+        raise BadInput(f"{file} is not a Dockerfile")
+    ignore_file = file.with_name(f"{file.name}.dockerignore")
+    return ImageBuild(
+        folder, dockerfile, image, platform, ignore_file if ignore_file.exists() else None
+    )
+
+
+def _ngc_login(options: SubmitOptions, image: str, terminal: Terminal) -> NgcLogin | None:
+    """The key goes to the cluster only for an image that is on NGC."""
+    ngc = load_playbook(options.playbook or DEFAULT, tuple(options.set)).ngc
+    registry = registry_of(image)
+    if not ngc.login or registry not in (ngc.registry, PUBLIC_REGISTRY):
+        return None
+    key = find_ngc_key(options.key_stdin, terminal)
+    return NgcLogin(registry, key) if key else None
+
+
+def _notes(
+    options: SubmitOptions, submission: ClusterJobSpec, recipe: ImageBuild | None
+) -> Iterator[str]:
+    job = submission.job
+    if not submission.claim:
+        yield (
+            "the results have nowhere to go: all that the job writes is lost when it ends."
+            " Add --volume-claim, unless it writes to a bucket"
+        )
+    if options.dry_run and submission.may_need_runtime_class:
+        yield f"a dry run does not look at the cluster: {runtime_class.ADVICE}"
+    if ngc := submission.ngc:
+        yield f"it pulls with the NGC key from {ngc.key.origin}, in a Secret of the namespace"
+    if any(redact(word) != word for word in job.command):
+        yield "the command holds a secret, which all who can list pods will see: use --env"
+    if recipe and options.image:
+        if (recipe.folder / "Dockerfile").exists():
+            yield f"{recipe.folder / 'Dockerfile'} is not used, since --image names a base"
+        elif (recipe.folder / "requirements.txt").exists():
+            yield "requirements.txt is not installed: for that, write a Dockerfile"

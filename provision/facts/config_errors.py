@@ -1,0 +1,40 @@
+"""Settings whose faults show only at the next apt run, or at Docker's next start."""
+
+from dataclasses import dataclass, field
+
+from provision.facts.collector import Collector, Outputs
+from provision.facts.files import DAEMON_JSON
+
+# Prints nothing for a good file, and nothing where dockerd is too old to be asked.
+VALIDATE = """
+validate() {
+    command -v dockerd >/dev/null && [ -r "$1" ] || return 0
+    said=$(dockerd --validate --config-file "$1" 2>&1) && return
+    printf '%s\\n' "$said" | grep -q 'unknown flag' ||
+        printf '%s\\n' "$said" | tail -n 1 | sed "s|^.*with file $1: ||"
+}"""
+
+
+@dataclass(frozen=True)
+class ConfigErrors:
+    apt_errors: tuple[str, ...] = ()
+    daemon_json: str | None = field(default="", repr=False)  # None if we may not read it.
+    dockerd_objects: str = ""  # To that file.
+
+
+def parse(outputs: Outputs) -> ConfigErrors:
+    said, config = outputs["sources"].text.splitlines(), outputs["daemon"]
+    errors = tuple(dict.fromkeys(line for line in said if line.startswith("E: ")))
+    return ConfigErrors(errors, config.text if config.ok else None, outputs["validation"].text)
+
+
+COLLECTOR = Collector(
+    "config_errors",
+    {
+        # This reads the sources, and neither the network nor the package lists.
+        "sources": "apt-get indextargets --no-release-info >/dev/null",
+        "daemon": f"[ ! -e {DAEMON_JSON} ] || cat {DAEMON_JSON}",
+        "validation": f"{VALIDATE}\nvalidate {DAEMON_JSON}",
+    },
+    parse,
+)

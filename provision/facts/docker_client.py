@@ -1,0 +1,10 @@
+"""Docker as the user's own `docker` command finds it, in whatever context they have chosen."""
+
+from provision.facts.collector import Collector
+from provision.facts.docker import IS_RUNNING
+
+COLLECTOR = Collector(
+    "docker_client",
+    {"version": f"{IS_RUNNING} && docker version --format '{{{{.Server.Version}}}}'"},
+    lambda outputs: outputs["version"],
+)

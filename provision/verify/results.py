@@ -1,0 +1,58 @@
+"""One host's results, and which of them follow from which."""
+
+from dataclasses import dataclass, field, replace
+
+from provision.report.model import Check, Status, depth
+
+_WORST_FIRST = (Status.FAIL, Status.UNKNOWN, Status.WARN)
+
+
+@dataclass(frozen=True)
+class CheckSpec:
+    id: str
+    needs: tuple[str, ...] = ()  # Without these, it cannot be made.
+    follows: tuple[str, ...] = ()  # If one of these fails, that is why this one does.
+
+
+@dataclass
+class CheckResults:
+    checks: dict[str, Check] = field(default_factory=dict)
+
+    def obstructed(self, spec: CheckSpec) -> Check | None:
+        """The result of a check that cannot be made."""
+        needed = [self.checks[each] for each in spec.needs if each in self.checks]
+        for check in needed:
+            if check.fails_host:
+                root = check.because or check.id
+                return Check(
+                    spec.id, Status.UNKNOWN, f"not checked, because of {root}", because=root
+                )
+        skipped = (Check(spec.id, Status.SKIP, c.detail) for c in needed if c.status is Status.SKIP)
+        return next(skipped, None)
+
+    def record(self, spec: CheckSpec, check: Check) -> None:
+        earlier = (self.checks[each] for each in spec.follows if each in self.checks)
+        deeper = next((each for each in earlier if each.status is Status.FAIL), None)
+        if deeper and check.fails_host and not check.because:
+            check = replace(check, because=deeper.because or deeper.id)
+        needed = (self.checks[each].detail for each in spec.needs if each in self.checks)
+        if check.status is Status.WARN and check.detail in needed:  # One warning is enough.
+            check = Check(spec.id, Status.SKIP, check.detail)
+        self.checks[spec.id] = check
+
+    def cause_first(self) -> list[Check]:
+        """The deepest failure leads, and what follows from each comes straight after it."""
+
+        def place(check: Check) -> tuple[int, ...]:
+            root = self.checks[check.because or check.id]
+            severity = _WORST_FIRST.index(root.status) if root.status in _WORST_FIRST else 3
+            return (
+                not root.fails_host,
+                severity,
+                depth(root.id),
+                ids.index(root.id),
+                check is not root,
+            )
+
+        ids = list(self.checks)
+        return sorted(self.checks.values(), key=place)
