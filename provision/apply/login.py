@@ -21,7 +21,7 @@ said=$(docker --host unix:///nonexistent version 2>&1 | grep -iE '(loading|parsi
 def log_in(connection: Connection, login: Login) -> None:
     _require_readable_config(connection, login.user)
     arguments = shlex.join(["login", "--username", USER_NAME, "--password-stdin", login.registry])
-    key, name = login.key, f"key from {login.key.origin}"
+    key, name = login.ngc_key, f"key from {login.ngc_key.origin}"
     gate = connection.passwords.gate(f"the {name} for {login.registry}")
     with gate.trial(lambda error: error.cause == "ngc-unauthorized"):
         result = connection.run(f"{DOCKER} {arguments}", user=login.user, stdin=key.value.encode())

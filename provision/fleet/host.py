@@ -64,7 +64,7 @@ class Host:
 
     def finished(self, change: Change) -> None:
         self.report.changes.append(change)
-        self.report.pending = [c for c in self.report.pending if c.summary != change.summary]
+        self.report.pending = [c for c in self.report.pending if c.key != change.key]
 
     def note(self, *notes: str) -> None:
         self.report.notes += [note for note in notes if note not in self.report.notes]

@@ -28,7 +28,7 @@ def _note(apt: Sandbox, images: list[str]) -> str | None:
     try:
         tags = json.loads(apt.download(f"https://{registry}/v2/{name}/tags/list"))["tags"] or []
     except DownloadFailed as failure:
-        if "404" not in str(failure):
+        if not failure.is_not_found:
             return f"could not tell whether {registry} has {path}: {failure}"
         tags = []
     except (ValueError, LookupError, TypeError):

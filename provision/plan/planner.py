@@ -30,7 +30,7 @@ from provision.steps import (
     updates,
 )
 from provision.steps.available import AvailablePackages
-from provision.steps.changes import Change, Install, Note, Reboot, Remove, UpgradeSystem
+from provision.steps.changes import Change, Install, Note, Reboot, Remove, UpgradeSystem, WriteFile
 from provision.steps.desired_state import DesiredState
 from provision.steps.driver import step as driver
 from provision.steps.driver.candidate import Candidate
@@ -151,7 +151,18 @@ def extended(plan: Plan, **steps: Iterable[Change | Note]) -> Plan:
         for result in results:
             if isinstance(result, Note):
                 notes.append(result.text)
-            elif result.summary not in [change.summary for change in changes]:
+                continue
+            _require_one_write(result, changes)
+            if result.key not in [change.key for change in changes]:
                 changes.append(replace(result, step=step))
     changes.sort(key=lambda change: (change.phase, _ORDER.index(change.step)))
     return replace(plan, changes=tuple(changes), notes=tuple(dict.fromkeys(notes)))
+
+
+def _require_one_write(change: Change, earlier: Iterable[Change]) -> None:
+    """Each starts from the file as it was read, so a second would undo the first."""
+    writes = [each for each in earlier if isinstance(each, WriteFile)]
+    if isinstance(change, WriteFile) and any(
+        each.path == change.path and each.result != change.result for each in writes
+    ):
+        raise ValueError(f"the plan has two different writes to {change.path}")

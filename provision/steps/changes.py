@@ -2,7 +2,8 @@
 
 import difflib
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Hashable
+from dataclasses import dataclass, field, fields
 from enum import Flag, IntEnum, auto
 from typing import ClassVar
 
@@ -44,6 +45,11 @@ class Change(ABC):
     @abstractmethod
     def summary(self) -> str: ...
 
+    @property
+    def key(self) -> Hashable:
+        """Changes with equal keys do the same thing, however they are worded or explained."""
+        return type(self), *(getattr(self, each.name) for each in fields(self) if not each.kw_only)
+
 
 @dataclass(frozen=True)
 class WriteFile(Change):
@@ -56,6 +62,10 @@ class WriteFile(Change):
     @property
     def summary(self) -> str:
         return f"{'create' if self.old_text is None else 'edit'} {self.path}"
+
+    @property
+    def key(self) -> Hashable:
+        return WriteFile, self.path, self.old_text is None, self.result is None
 
     @property
     def result(self) -> str | None:
@@ -109,6 +119,10 @@ class Install(Change):
     @property
     def summary(self) -> str:
         return "install " + ", ".join(package.replace("=", " ") for package in self.packages)
+
+    @property
+    def key(self) -> Hashable:
+        return Install, self.packages
 
 
 @dataclass(frozen=True)
@@ -184,10 +198,15 @@ class Run(Change):
     slow: bool = False  # Run detached, as apt is.
     undo: tuple[tuple[str, ...], ...] = ()  # Run once the files are back as they were.
     overwrites: str = ""  # A file to back up first.
+    unit: str = ""  # For which it is run, if the commands do not say.
 
     @property
     def summary(self) -> str:
         return self.description
+
+    @property
+    def key(self) -> Hashable:
+        return Run, self.commands, self.unit
 
 
 @dataclass(frozen=True)
@@ -222,7 +241,7 @@ class Login(Change):
     phase = Phase.LOGIN
     user: str
     registry: str
-    key: NgcKey
+    ngc_key: NgcKey
     is_first: bool = False  # No key is stored yet.
 
     @property

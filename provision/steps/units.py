@@ -6,10 +6,8 @@ _RELOAD = ("systemctl", "daemon-reload")
 
 
 def reload(unit: str, why: str) -> Run:
-    commands = (_RELOAD,)
-    return Run(
-        f"reload the unit {unit}", commands, undo=commands, why=why, disturbs=Disturbs.RELOAD
-    )
+    summary, commands = f"reload the unit {unit}", (_RELOAD,)
+    return Run(summary, commands, undo=commands, unit=unit, why=why, disturbs=Disturbs.RELOAD)
 
 
 def enable(unit: str, why: str, has_install_section: bool = True) -> Run:

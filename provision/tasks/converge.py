@@ -1,6 +1,6 @@
 """Bring one host to its playbook's state: read, decide and change, until nothing is left."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from datetime import date
 
@@ -76,8 +76,8 @@ class Converger(Recovering):
             raise
         self._end_unless_rebooting()
         if self._blockers:
-            done = {change.summary for change in report.changes}
-            report.pending = [change for change in whole.changes if change.summary not in done]
+            done = {change.key for change in report.changes}
+            report.pending = [change for change in whole.changes if change.key not in done]
             raise self._blockers[0].error
         for reboot in self.plan.only(Reboot):
             self._reboot(reboot)
@@ -88,13 +88,13 @@ class Converger(Recovering):
 
     def _converge(self) -> None:
         """Each round is proven by reading the host again, never by an exit status alone."""
-        made: set[str] = set()
+        made: set[Hashable] = set()
         while changes := self._replan_without_blocked_steps():
-            for again in (change for change in changes if change.summary in made):
+            for again in (change for change in changes if change.key in made):
                 message = f'"{again.summary}" ran, and had no effect'
                 raise Failed(message, fix=self._read_the_log, cause=again.cause)
             self._apply_checked(self.plan)
-            made |= {change.summary for change in changes}
+            made |= {change.key for change in changes}
             self._replan()
         self._start_monitors()
         if self._baseline and not self.plan.only(Reboot):  # Until then, no CDI spec is written.

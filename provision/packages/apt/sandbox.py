@@ -80,7 +80,9 @@ fi
 
 
 class DownloadFailed(Failed):
-    pass
+    def __init__(self, apt_said: str) -> None:
+        super().__init__(" ".join(apt_said.removeprefix("E: ").split()))
+        self.is_not_found = "404" in apt_said.split()
 
 
 class Sandbox:
@@ -109,7 +111,7 @@ class Sandbox:
         result = self._patiently(script, lambda result: apt_cli.problems(result.stderr))
         if not result.ok:
             reason = next(iter(apt_cli.problems(result.stderr)), result.error_tail)
-            raise DownloadFailed(" ".join(reason.removeprefix("E: ").split()))
+            raise DownloadFailed(reason)
         return base64.b64decode(result.stdout)
 
     def fetch_key(self, repository: Repository) -> str:

@@ -13,7 +13,7 @@ from provision.plan import planner
 from provision.plan.plan import Plan
 from provision.steps import cdi, support
 from provision.steps.available import AvailablePackages
-from provision.steps.changes import Install, WriteFile
+from provision.steps.changes import Install, RemoveFile, Run, WriteFile
 from provision.steps.driver import existing, persistence
 from tests.unit.hosts import KERNEL, MODULE, NOBLE, bare, desired, hardware, packages, working
 
@@ -134,3 +134,24 @@ def test_the_persistence_daemon_is_root_only_on_arm(architecture, user):
     assert override.text.endswith(f"ExecStart={command}\n")
     services = Services({PERSISTENCE: Unit(True, True, True, command)})
     assert not list(persistence.plan(working(system=system, services=services), False, True))
+
+
+def test_two_steps_that_ask_for_one_change_get_it_once():
+    def run(wording):
+        return Run(wording, (("update-initramfs", "-u"),), why=wording)
+
+    plan = planner.extended(Plan(), driver=[run("rebuild it")], docker=[run("build it again")])
+    assert [change.step for change in plan.changes] == ["driver"]
+
+
+def test_changes_that_are_worded_alike_are_both_made():
+    runs = [Run("load a module", (("modprobe", name),), why="") for name in ("a", "b")]
+    assert len(planner.extended(Plan(), driver=runs).changes) == 2
+
+
+@pytest.mark.parametrize("second", [WriteFile, RemoveFile])
+def test_a_second_write_to_a_file_is_never_lost_in_silence(second):
+    plan = planner.extended(Plan(), docker=[WriteFile("/etc/x", "a", "", why="")])
+    assert planner.extended(plan, toolkit=[WriteFile("/etc/x", "a", "", why="")]) == plan
+    with pytest.raises(ValueError, match="/etc/x"):
+        planner.extended(plan, toolkit=[second("/etc/x", "b", "", why="")])
