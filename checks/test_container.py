@@ -18,12 +18,14 @@ _GPU_FAULTS = [
 
 
 @pytest.mark.check("container.gpus", needs=["driver.gpus", "toolkit.runtime"], follows=_SET_UP)
+@pytest.mark.reads("diagnostics", "hardware")
 def test_a_container_sees_every_gpu(container: ContainerProbe, facts: Facts, seen: Seen) -> None:
     """nvidia-smi lists every GPU, in a CUDA image that fits the host."""
     seen(_require_every_gpu(container.with_all, facts, f"in {container.image}"))
 
 
 @pytest.mark.check("container.cdi", needs=["container.gpus"], follows=_SET_UP)
+@pytest.mark.reads("diagnostics", "hardware")
 def test_cdi_gives_a_container_every_gpu(
     container: ContainerProbe, facts: Facts, seen: Seen
 ) -> None:
@@ -34,6 +36,7 @@ def test_cdi_gives_a_container_every_gpu(
 
 
 @pytest.mark.check("container.isolation", needs=["container.gpus"], follows=_SET_UP)
+@pytest.mark.reads("diagnostics", "nvidia_smi")
 def test_a_container_sees_only_its_gpu(container: ContainerProbe, facts: Facts, seen: Seen) -> None:
     """A container that is given one GPU sees that one alone."""
     if len(facts.nvidia_smi.gpus) < 2:

@@ -15,6 +15,7 @@ _NO_ROOM, _LITTLE_ROOM, _FEW_INODES = 1 * _GB, 20 * _GB, 10_000  # NGC's images 
 
 
 @pytest.mark.check("docker.daemon")
+@pytest.mark.reads("diagnostics", "docker")
 def test_docker_is_running(facts: Facts, playbook: Playbook, scope: Scope, seen: Seen) -> None:
     """dockerd runs. If it failed to start, its own last words name the cause."""
     if playbook.docker.package == "none":
@@ -35,6 +36,7 @@ def test_docker_is_running(facts: Facts, playbook: Playbook, scope: Scope, seen:
 
 
 @pytest.mark.check("docker.config", needs=["docker.daemon"])
+@pytest.mark.reads("config_errors", "services")
 def test_docker_could_start_again(facts: Facts, seen: Seen) -> None:
     """Warns when daemon.json has become one with which dockerd would not start."""
     text = facts.config_errors.daemon_json
@@ -49,6 +51,7 @@ def test_docker_could_start_again(facts: Facts, seen: Seen) -> None:
 
 
 @pytest.mark.check("docker.access", needs=["docker.daemon"])
+@pytest.mark.reads("accounts", "docker_client")
 def test_docker_works_without_sudo(facts: Facts, scope: Scope, seen: Seen) -> None:
     """The user who logs in can use Docker without sudo."""
     user, said = facts.accounts.login, facts.docker_client.text.strip()
@@ -72,6 +75,7 @@ def test_docker_works_without_sudo(facts: Facts, scope: Scope, seen: Seen) -> No
 
 
 @pytest.mark.check("docker.disk", needs=["docker.access"])
+@pytest.mark.reads("disks", "docker")
 def test_there_is_room_for_images(facts: Facts, seen: Seen) -> None:
     """Where images really land, less than 1 GB or 10,000 inodes fails, and 20 GB warns."""
     disks, daemon = facts.disks, facts.docker.daemon
@@ -102,6 +106,7 @@ def test_there_is_room_for_images(facts: Facts, seen: Seen) -> None:
 
 
 @pytest.mark.check("docker.version", needs=["docker.access"])
+@pytest.mark.reads("docker")
 def test_docker_can_run_recent_images(facts: Facts, seen: Seen) -> None:
     """Warns of a Docker before 20.10.10, under which recent images cannot start threads."""
     daemon = facts.docker.daemon

@@ -16,6 +16,7 @@ _HAS_NVML = r"libnvidia-compute(-\d+(-server)?)?|libnvidia(-tesla-\d+)?-ml1"
 
 
 @pytest.mark.check("driver.nouveau", needs=["hardware.gpus"])
+@pytest.mark.reads("hardware")
 def test_nouveau_holds_no_gpu(facts: Facts, scope: Scope, seen: Seen) -> None:
     """Neither nouveau nor its successor, Nova, holds a GPU."""
     if held := facts.hardware.taken:
@@ -28,6 +29,7 @@ def test_nouveau_holds_no_gpu(facts: Facts, scope: Scope, seen: Seen) -> None:
 
 
 @pytest.mark.check("driver.fits", needs=["hardware.gpus"])
+@pytest.mark.reads("driver", "hardware", "system")
 def test_the_driver_suits_every_gpu(facts: Facts, scope: Scope, seen: Seen) -> None:
     """The branch and the flavour, loaded or on disk, can drive every GPU."""
     loaded = facts.driver.loaded
@@ -62,6 +64,7 @@ def _incompatibility(gpu: Gpu, module: Module) -> str:
 
 
 @pytest.mark.check("driver.loaded", needs=["driver.nouveau"], follows=["driver.fits"])
+@pytest.mark.reads("diagnostics", "driver", "hardware", "kernel_log", "secure_boot", "system")
 def test_the_kernel_module_is_loaded(facts: Facts, scope: Scope, seen: Seen) -> None:
     """The module is loaded. If not: a blacklist, headers, the kernel's log and Secure Boot."""
     if refusal := vgpu.without_driver(facts):
@@ -88,6 +91,7 @@ def test_the_kernel_module_is_loaded(facts: Facts, scope: Scope, seen: Seen) -> 
 
 
 @pytest.mark.check("driver.versions", needs=["driver.loaded"], follows=["driver.fits"])
+@pytest.mark.reads("diagnostics", "driver", "nvidia_smi", "system")
 def test_the_drivers_parts_have_one_version(facts: Facts, scope: Scope, seen: Seen) -> None:
     """The loaded module, the module on disk and the library have one version."""
     driver, on_disk = facts.driver, facts.driver.on_disk.get(facts.system.kernel)
@@ -118,6 +122,7 @@ def test_the_drivers_parts_have_one_version(facts: Facts, scope: Scope, seen: Se
 @pytest.mark.check(
     "driver.gpus", needs=["driver.versions"], follows=["hardware.xid", "driver.fits"]
 )
+@pytest.mark.reads("banner", "hardware", "health", "kernel_log", "nvidia_smi", "packages")
 def test_nvidia_smi_sees_every_gpu(facts: Facts, scope: Scope, seen: Seen) -> None:
     """nvidia-smi answers in time, for the user, and has readings of every GPU on the bus."""
     try:

@@ -15,6 +15,7 @@ _IN_A_RUNFILE_TOO = r"libnvidia-compute.*|libcuda1|nvidia-(.*dkms|utils).*"
 
 
 @pytest.mark.check("driver.next_kernel", follows=["driver.loaded", "driver.versions"])
+@pytest.mark.reads("diagnostics", "driver", "packages", "system")
 def test_the_next_kernel_has_a_module(facts: Facts, scope: Scope, seen: Seen) -> None:
     """The kernel that boots next has a module, of the library's version."""
     kernel, library = facts.system.next_kernel, facts.driver.library
@@ -41,6 +42,7 @@ def test_the_next_kernel_has_a_module(facts: Facts, scope: Scope, seen: Seen) ->
 
 
 @pytest.mark.check("driver.options", needs=["driver.loaded"])
+@pytest.mark.reads("module_options")
 def test_the_module_has_the_playbooks_options(
     facts: Facts, playbook: Playbook, scope: Scope, seen: Seen
 ) -> None:
@@ -60,6 +62,7 @@ def test_the_module_has_the_playbooks_options(
 
 
 @pytest.mark.check("driver.runfile")
+@pytest.mark.reads("driver", "packages")
 def test_no_runfile_is_mixed_with_packages(facts: Facts, seen: Seen) -> None:
     """Warns of a driver from a .run file beside a packaged one."""
     packaged = [found[0] for found in facts.packages.matching(_IN_A_RUNFILE_TOO)]
@@ -70,6 +73,7 @@ def test_no_runfile_is_mixed_with_packages(facts: Facts, seen: Seen) -> None:
 
 
 @pytest.mark.check("driver.support", needs=["driver.loaded"])
+@pytest.mark.reads("driver")
 def test_the_branch_is_supported(facts: Facts, seen: Seen) -> None:
     """Warns when the branch is past its end of life."""
     assert facts.driver.loaded
@@ -80,6 +84,7 @@ def test_the_branch_is_supported(facts: Facts, seen: Seen) -> None:
 
 
 @pytest.mark.check("driver.fabric", needs=["driver.loaded"], follows=["driver.versions"])
+@pytest.mark.reads("driver", "hardware", "packages", "services")
 def test_fabric_manager_runs_on_nvswitch_hosts(facts: Facts, scope: Scope, seen: Seen) -> None:
     """With NVSwitches, Fabric Manager runs and has the driver's version."""
     module, version = facts.driver.loaded, facts.packages.fabric_manager
@@ -102,6 +107,7 @@ def test_fabric_manager_runs_on_nvswitch_hosts(facts: Facts, scope: Scope, seen:
 
 
 @pytest.mark.check("driver.persistence", needs=["driver.gpus"])
+@pytest.mark.reads("nvidia_smi")
 def test_persistence_mode_is_on(facts: Facts, playbook: Playbook, scope: Scope, seen: Seen) -> None:
     """Warns when persistence mode is off."""
     if not playbook.driver.persistence:

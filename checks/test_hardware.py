@@ -16,6 +16,7 @@ _RESEAT = "check the cards' seating and power, or the VM's passthrough settings"
 
 
 @pytest.mark.check("hardware.xid")
+@pytest.mark.reads("hardware", "kernel_log")
 def test_the_kernel_logged_no_fatal_xid(facts: Facts, evidence: Evidence, seen: Seen) -> None:
     """No GPU or NVSwitch has had a fatal Xid in this boot. A program's own fault only warns."""
     log = facts.kernel_log
@@ -48,6 +49,7 @@ def test_the_kernel_logged_no_fatal_xid(facts: Facts, evidence: Evidence, seen: 
 
 
 @pytest.mark.check("hardware.gpus", follows=["hardware.xid"])
+@pytest.mark.reads("hardware")
 def test_the_pci_bus_has_gpus(facts: Facts, scope: Scope, seen: Seen) -> None:
     """The PCI bus has an NVIDIA GPU that is not set aside for a virtual machine."""
     gpus = Counter(facts.hardware.gpus)
@@ -65,6 +67,7 @@ def test_the_pci_bus_has_gpus(facts: Facts, scope: Scope, seen: Seen) -> None:
 
 
 @pytest.mark.check("hardware.count", needs=["hardware.gpus"], follows=["hardware.xid"])
+@pytest.mark.reads("hardware")
 def test_no_gpu_is_missing(facts: Facts, playbook: Playbook, seen: Seen) -> None:
     """The bus has as many GPUs as `verify.gpus` says."""
     found, wanted = len(facts.hardware.cards), playbook.verify.gpus

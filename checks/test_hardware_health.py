@@ -36,6 +36,7 @@ def _reasons_to_reset(gpu: GpuHealth) -> list[str]:
 
 
 @pytest.mark.check("hardware.memory", needs=["driver.gpus"])
+@pytest.mark.reads("health", "nvidia_smi")
 def test_gpu_memory_is_sound(gpus: tuple[GpuHealth, ...], seen: Seen) -> None:
     """No uncorrectable ECC error, waiting or failed repair, or too many retired pages or rows."""
     if worn := [f"{gpu}: {', '.join(_defects(gpu))}" for gpu in gpus if _defects(gpu)]:
@@ -61,6 +62,7 @@ def test_gpu_memory_is_sound(gpus: tuple[GpuHealth, ...], seen: Seen) -> None:
 @pytest.mark.check(
     "hardware.recovery", needs=["driver.gpus"], follows=["hardware.xid", "hardware.memory"]
 )
+@pytest.mark.reads("health", "nvidia_smi")
 def test_no_gpu_waits_for_a_reset(gpus: tuple[GpuHealth, ...], seen: Seen) -> None:
     """The driver does not ask for a GPU to be reset, or for a reboot."""
     if waiting := [gpu for gpu in gpus if gpu.recovery]:
@@ -82,6 +84,7 @@ def _reset(gpus: list[GpuHealth]) -> str:
 
 
 @pytest.mark.check("hardware.throttling", needs=["driver.gpus"])
+@pytest.mark.reads("health", "nvidia_smi")
 def test_no_gpu_is_slowed_down(gpus: tuple[GpuHealth, ...], seen: Seen) -> None:
     """Warns when heat or the power supply slows a GPU now. Idling and a power cap are normal."""
     if slowed := [f"{gpu}: {', '.join(gpu.slowdowns)}" for gpu in gpus if gpu.slowdowns]:
@@ -93,6 +96,7 @@ def test_no_gpu_is_slowed_down(gpus: tuple[GpuHealth, ...], seen: Seen) -> None:
 
 
 @pytest.mark.check("hardware.pcie", needs=["driver.gpus"])
+@pytest.mark.reads("hardware", "health", "nvidia_smi")
 def test_pcie_links_have_their_full_width(
     gpus: tuple[GpuHealth, ...], facts: Facts, seen: Seen
 ) -> None:

@@ -12,6 +12,7 @@ _DEEPER = ["hardware.xid", "driver.fabric"]
 
 
 @pytest.mark.check("hardware.fabric", needs=["driver.gpus"], follows=_DEEPER)
+@pytest.mark.reads("hardware", "health")
 def test_every_gpu_has_joined_the_fabric(facts: Facts, seen: Seen) -> None:
     """On Hopper and later, each GPU has registered with the NVSwitch fabric, as CUDA requires."""
     apart = ("",) if facts.hardware.has_nvswitch else ("", "Not Started")
@@ -32,6 +33,7 @@ def test_every_gpu_has_joined_the_fabric(facts: Facts, seen: Seen) -> None:
 
 
 @pytest.mark.check("hardware.nvlink", needs=["driver.gpus"], follows=[*_DEEPER, "hardware.fabric"])
+@pytest.mark.reads("hardware", "health", "links")
 def test_every_nvlink_is_up(facts: Facts, seen: Seen) -> None:
     """On a DGX or HGX board every link is up. Elsewhere, GPUs that differ give a warning."""
     board, reports = board_of(facts.hardware.gpus), {each.gpu: each for each in facts.links}
@@ -60,6 +62,7 @@ def test_every_nvlink_is_up(facts: Facts, seen: Seen) -> None:
 @pytest.mark.check(
     "hardware.topology", needs=["driver.gpus"], follows=[*_DEEPER, "hardware.nvlink"]
 )
+@pytest.mark.reads("hardware", "health", "topology")
 def test_the_gpus_are_wired_as_their_board_should_be(facts: Facts, seen: Seen) -> None:
     """A DGX-1 has its mesh, and an NVSwitch board joins every pair with all links."""
     board = board_of(facts.hardware.gpus)

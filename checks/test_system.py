@@ -8,6 +8,7 @@ from provision.verify.verdicts import Fail, NeedsRoot, Seen, Warn
 
 
 @pytest.mark.check("system.boot")
+@pytest.mark.reads("disks")
 def test_boot_has_room(facts: Facts, seen: Seen) -> None:
     """Warns when /boot has no room for another initramfs, which a change of driver builds."""
     free, needed = facts.disks.by_place["/boot"].free, facts.disks.largest_initrd
@@ -20,6 +21,7 @@ def test_boot_has_room(facts: Facts, seen: Seen) -> None:
 
 
 @pytest.mark.check("system.kernel")
+@pytest.mark.reads("hardware", "kernel_modules", "packages", "system")
 def test_the_next_kernel_can_run_this_host(facts: Facts, scope: Scope, seen: Seen) -> None:
     """The kernel that boots next has the modules of the network, the root disk and InfiniBand."""
     upcoming, modules = facts.system.next_kernel, facts.kernel_modules
@@ -41,6 +43,7 @@ def test_the_next_kernel_can_run_this_host(facts: Facts, scope: Scope, seen: See
 
 
 @pytest.mark.check("system.apt")
+@pytest.mark.reads("config_errors")
 def test_apt_can_read_its_sources(facts: Facts, seen: Seen) -> None:
     """Warns when apt cannot read its list of sources."""
     errors = "\n".join(facts.config_errors.apt_errors)
@@ -53,6 +56,7 @@ def test_apt_can_read_its_sources(facts: Facts, seen: Seen) -> None:
 
 
 @pytest.mark.check("system.dpkg")
+@pytest.mark.reads("packages")
 def test_dpkg_has_finished(facts: Facts, scope: Scope, seen: Seen) -> None:
     """Warns when dpkg has left packages half way."""
     if facts.packages.was_interrupted:

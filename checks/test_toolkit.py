@@ -14,6 +14,7 @@ _WITHOUT_A_DRIVER = ["driver.loaded", "driver.versions", "driver.gpus"]
 
 
 @pytest.mark.check("toolkit.installed")
+@pytest.mark.reads("docker")
 def test_the_toolkit_is_installed(facts: Facts, scope: Scope, seen: Seen) -> None:
     """NVIDIA's container runtime and hook are installed."""
     if not facts.docker.has_toolkit:
@@ -26,6 +27,7 @@ def test_the_toolkit_is_installed(facts: Facts, scope: Scope, seen: Seen) -> Non
 
 
 @pytest.mark.check("toolkit.security", needs=["toolkit.installed"])
+@pytest.mark.reads("packages")
 def test_the_toolkit_has_every_security_fix(facts: Facts, scope: Scope, seen: Seen) -> None:
     """Warns when the toolkit is older than the fix for a known CVE."""
     version = facts.packages.toolkit
@@ -41,6 +43,7 @@ def test_the_toolkit_has_every_security_fix(facts: Facts, scope: Scope, seen: Se
 
 
 @pytest.mark.check("toolkit.runtime", needs=["toolkit.installed", "docker.access"])
+@pytest.mark.reads("docker")
 def test_docker_has_the_runtime(facts: Facts, playbook: Playbook, scope: Scope, seen: Seen) -> None:
     """Docker has the `nvidia` runtime, as its default if the playbook says so."""
     daemon = facts.docker.daemon
@@ -61,6 +64,7 @@ def test_docker_has_the_runtime(facts: Facts, playbook: Playbook, scope: Scope, 
 
 
 @pytest.mark.check("toolkit.cdi", needs=["toolkit.installed"], follows=_WITHOUT_A_DRIVER)
+@pytest.mark.reads("cdi", "hardware")
 def test_no_cdi_spec_is_stale(facts: Facts, scope: Scope, seen: Seen) -> None:
     """No two CDI specs name the same GPU, and the files and devices in each are the host's."""
     if problem := cdi.clash(facts):
@@ -76,6 +80,7 @@ def test_no_cdi_spec_is_stale(facts: Facts, scope: Scope, seen: Seen) -> None:
 
 
 @pytest.mark.check("toolkit.cgroups", needs=["toolkit.installed"])
+@pytest.mark.reads("diagnostics")
 def test_the_hook_may_grant_devices(facts: Facts, seen: Seen) -> None:
     """Warns of `no-cgroups`, with which the hook gives Docker's containers no GPU."""
     if facts.diagnostics.no_cgroups:
@@ -87,6 +92,7 @@ def test_the_hook_may_grant_devices(facts: Facts, seen: Seen) -> None:
 
 
 @pytest.mark.check("toolkit.reload", needs=["toolkit.runtime"])
+@pytest.mark.reads("cdi", "containers", "diagnostics", "docker", "packages")
 def test_containers_keep_their_gpus_on_a_reload(facts: Facts, seen: Seen) -> None:
     """Warns when `systemctl daemon-reload` can take the GPUs from running containers."""
     daemon = facts.docker.daemon

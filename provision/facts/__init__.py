@@ -65,7 +65,7 @@ class Facts:
     disks = disks.COLLECTOR
     docker = docker.COLLECTOR
     driver = driver.COLLECTOR
-    files = files.COLLECTOR
+    files = files.named(())
     hardware = hardware.COLLECTOR
     health = health.COLLECTOR
     images = images.named(())

@@ -7,8 +7,9 @@ import shlex
 import tarfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
-from provision.facts.collector import Collector, Outputs
+from provision.facts.collector import Collector, Outputs, UnknownFact
 
 DAEMON_JSON = "/etc/docker/daemon.json"
 NOUVEAU_BLACKLIST = "/etc/modprobe.d/gpu-provision-nouveau.conf"
@@ -27,47 +28,28 @@ UPDATE_RULES = "/etc/apt/apt.conf.d/52gpu-provision-driver"
 CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 KEYRINGS = "/etc/apt/keyrings"
 
-_WANTED = (
-    "/etc/apt/sources.list",
-    "/etc/apt/sources.list.d/*.list",
-    "/etc/apt/sources.list.d/*.sources",
-    "/etc/apt/preferences.d/gpu-provision-*",
-    f"{KEYRINGS}/gpu-provision-*",
-    DAEMON_JSON,
-    NOUVEAU_BLACKLIST,
-    MODULE_OPTIONS,
-    KERNEL_OPTIONS,
-    PERSISTENCE_OVERRIDE,
-    CDI_OVERRIDE,
-    FABRIC_MODULES,
-    APT_PROXY,
-    APT_PROXY_LOGIN,
-    DOCKER_PROXY,
-    DOCKER_PROXY_UNIT,
-    DOCKER_BRIDGES,
-    SITE_CA,
-    UPDATE_RULES,
-    CONTAINERD_CONFIG,
-)
-
 
 @dataclass(frozen=True)
 class Files:
     # Not shown, since these files may hold passwords. Bytes that are not UTF-8 survive.
     texts: dict[str, str] = field(default_factory=dict, repr=False)
+    requested: tuple[str, ...] = field(default=(), repr=False)
 
     def get(self, path: str) -> str | None:
+        """None for a file that is absent, which one that was not read is not."""
+        if not any(path == each or fnmatchcase(path, each) for each in self.requested):
+            raise UnknownFact(f"{path} was not read")
         return self.texts.get(path)
 
 
-def parse(outputs: Outputs) -> Files:
+def _texts(outputs: Outputs) -> dict[str, str]:
     texts = {}
     archive = base64.b64decode(outputs["tar"].checked(), validate=True)
     with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
         for member in tar:
             if content := tar.extractfile(member):
                 texts[member.name] = content.read().decode(errors="surrogateescape")
-    return Files(texts)
+    return texts
 
 
 def encoded(text: str) -> bytes:
@@ -78,14 +60,13 @@ def digest(text: str | None) -> str | None:
     return None if text is None else hashlib.sha256(encoded(text)).hexdigest()
 
 
-def collector(more: Iterable[str] = ()) -> Collector[Files]:
+def named(paths: Iterable[str]) -> Collector[Files]:
+    requested = tuple(paths)
+    words = " ".join("*".join(map(shlex.quote, path.split("*"))) for path in requested)
     # Without --hard-dereference, a file that is named twice would be stored only once.
     command = f"""
-        for file in {" ".join(_WANTED)} {shlex.join(more)}; do
+        for file in {words}; do
             [ ! -f "$file" ] || printf '%s\\0' "$file"
         done | tar --create --absolute-names --dereference --hard-dereference \\
             --null --files-from=- | base64 -w0"""
-    return Collector("files", {"tar": command}, parse)
-
-
-COLLECTOR = collector()
+    return Collector("files", {"tar": command}, lambda said: Files(_texts(said), requested))

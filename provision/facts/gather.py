@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from provision.config.playbook import Playbook
-from provision.facts import COLLECTORS, Facts
+from provision.facts import COLLECTORS, Facts, images
 from provision.facts.collector import Collector, NoAnswer, Output, Outputs, UnknownFact
 from provision.transport.connection import ROOT
 from provision.transport.process import Runner
 
+Wanted = str | Collector[Any]
 _SECONDS_PER_COLLECTOR = 30
 _KILLED = 137
 
@@ -36,11 +37,12 @@ _COMMAND = "echo {mark} {name}\n(\n{command}\n)\nprintf '\\n%s\\n' \"{mark} $?\"
 def gather(
     connection: Runner,
     playbook: Playbook,
-    wanted: Sequence[str | Collector[Any]],
+    wanted: Sequence[Wanted],
     user: str | None = ROOT,
     users: Sequence[str] = (),  # Accounts to ask about, besides the playbook's.
 ) -> Facts:
-    collectors = [COLLECTORS[each] if isinstance(each, str) else each for each in wanted]
+    known = COLLECTORS | {"images": images.named(playbook.ngc.images)}
+    collectors = [known[each] if isinstance(each, str) else each for each in dict.fromkeys(wanted)]
     names = [collector.name for collector in collectors]
     mark = secrets.token_hex(8)
     seconds = min(_SECONDS_PER_COLLECTOR, max(1, connection.timeout // 3))

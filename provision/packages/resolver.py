@@ -31,11 +31,8 @@ def make_plan(
 ) -> Plan:
     """`held` names the steps that must wait for running work."""
     playbook = desired.playbook
-    with_docker = playbook.docker.package != "none"
-    if with_docker and (playbook.docker.storage or not facts.docker.running):
-        facts |= gather(connection, playbook, ["disks", "neighbours", "network", "traffic"])
-    if facts.hardware.has_managed_switches:
-        facts |= gather(connection, playbook, ["kernel_modules"])
+    if more := planner.more_facts(facts, playbook):
+        facts |= gather(connection, playbook, more)
     plan = blockers.without(planner.without_driver(facts, desired), held, facts)
     kept = None if "driver" in held else existing.kept(facts, desired.requirements(facts))
     if "driver" in held and not plan.apt_request:

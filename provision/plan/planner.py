@@ -7,74 +7,54 @@ from dataclasses import replace
 from packaging.version import Version
 
 from provision.catalog.repositories import Repository
+from provision.config.playbook import Playbook
 from provision.errors import Failed, Refused
 from provision.facts import Facts
 from provision.facts.driver import Module
 from provision.facts.packages import PackageChange, upstream_version
 from provision.plan.plan import Plan
-from provision.steps import (
-    bridges,
-    cdi,
-    docker,
-    docker_networks,
-    docker_storage,
-    images,
-    jobs,
-    network,
-    ngc,
-    package_families,
-    runtime,
-    support,
-    system,
-    toolkit,
-    updates,
-)
+from provision.steps import cdi, package_families, system, updates
 from provision.steps.available import AvailablePackages
-from provision.steps.changes import Change, Install, Note, Reboot, Remove, UpgradeSystem, WriteFile
+from provision.steps.changes import (
+    Change,
+    Install,
+    Note,
+    Reboot,
+    Remove,
+    Run,
+    Service,
+    UpgradeSystem,
+    WriteFile,
+)
 from provision.steps.desired_state import DesiredState
 from provision.steps.driver import step as driver
 from provision.steps.driver.candidate import Candidate
+from provision.steps.order import STEPS
+from provision.steps.step import Step
 
-_ORDER: tuple[str, ...] = (
-    "network",
-    "sources",
-    "updates",
-    "system",
-    "driver",
-    "docker",
-    "toolkit",
-    "jobs",
-    "ngc",
-    "images",
-)
-_ORDER += ("rollback", "uninstall", "recovery")
+_ORDER = [*(step.name for step in STEPS), "rollback", "uninstall", "recovery"]
+
+
+def more_facts(facts: Facts, playbook: Playbook) -> list[str]:
+    """What must be read besides, now that the first facts are known."""
+    steps = (step for step in _steps(playbook) if step.when(facts, playbook))
+    return sorted({name for step in steps for name in step.more_facts})
 
 
 def without_driver(facts: Facts, desired: DesiredState) -> Plan:
-    """The part that can be decided before apt has said which drivers it offers."""
-    playbook = desired.playbook
-    plan = extended(Plan(), system=[*support.plan(facts, desired), *system.plan(facts, playbook)])
-    plan = extended(
-        plan,
-        updates=updates.plan(facts, playbook, installing=False),
-        toolkit=toolkit.plan(facts, playbook),
-        jobs=jobs.plan(facts, playbook),
-    )
-    if playbook.docker.package == "none":
-        return extended(plan, network=network.plan(facts, desired))
-    return extended(
-        plan,
-        docker=[
-            *bridges.plan(facts),
-            *docker.plan(facts, playbook),
-            *docker_storage.plan(facts, playbook),
-            *docker_networks.plan(facts, playbook),
-        ],
-        toolkit=runtime.plan(facts, playbook),
-        network=network.plan(facts, desired),
-        ngc=ngc.plan(facts, playbook, desired.ngc_key),
-        images=images.plan(facts, playbook),
-    )
+    """The part that can be decided before apt has said which drivers it has."""
+    plan = Plan()
+    for step in _steps(desired.playbook):
+        results = list(step.plan(facts, desired)) if step.plan else []
+        # A restart that several steps ask for waits for the last of them.
+        again = {result.key for result in results if isinstance(result, Run | Service)}
+        plan = replace(plan, changes=tuple(c for c in plan.changes if c.key not in again))
+        plan = extended(plan, **{step.name: results})
+    return plan
+
+
+def _steps(playbook: Playbook) -> list[Step]:
+    return [step for step in STEPS if playbook.docker.package != "none" or not step.needs_docker]
 
 
 def with_driver(
@@ -86,7 +66,7 @@ def with_driver(
 ) -> Plan:
     plan = extended(plan, driver=driver.plan(facts, desired.requirements(facts), choice, available))
     if isinstance(choice, Candidate):
-        plan = extended(plan, updates=updates.plan(facts, desired.playbook, installing=True))
+        plan = extended(plan, updates=updates.plan(facts, desired, installing=True))
     return extended(plan, toolkit=cdi.plan(facts, before_reboot=bool(plan.only(Reboot))))
 
 

@@ -7,15 +7,16 @@ from provision.facts import Facts
 from provision.facts.files import DOCKER_BRIDGES
 from provision.facts.services import DOCKER
 from provision.steps import units
-from provision.steps.changes import Change, WriteBeforeApt
-from provision.steps.sources import HEADER
+from provision.steps.changes import HEADER, Change, WriteBeforeApt
+from provision.steps.desired_state import DesiredState
+from provision.steps.step import Step, docker_is_down
 
 # At the end of the chain, where it does what the policy did: the site's own rules come first.
 _RULE = "FORWARD -i {0} -o {0} -j ACCEPT"
 _LINE = "ExecStartPre=-/bin/sh -c 'iptables -w -C {0} 2>/dev/null || iptables -w -A {0}'\n"
 
 
-def plan(facts: Facts) -> Iterator[Change]:
+def plan(facts: Facts, desired: DesiredState) -> Iterator[Change]:
     """dockerd turns forwarding on, and then sets the policy of iptables' FORWARD chain to DROP."""
     if facts.docker.running or not facts.traffic.accepts_by_default:
         return
@@ -31,3 +32,14 @@ def plan(facts: Facts) -> Iterator[Change]:
         yield WriteBeforeApt(DOCKER_BRIDGES, text, old, why=why)
         if facts.docker.installed:
             yield units.reload(DOCKER, why)
+
+
+STEP = Step(
+    "docker",
+    plan,
+    ["docker"],
+    [DOCKER_BRIDGES],
+    needs_docker=True,
+    more_facts=["traffic"],
+    when=docker_is_down,
+)

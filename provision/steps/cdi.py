@@ -12,8 +12,8 @@ from provision.facts.cdi import Spec
 from provision.facts.files import CDI_OVERRIDE
 from provision.facts.services import CDI_REFRESH
 from provision.steps import units
-from provision.steps.changes import Change, Note, Run, WriteFile
-from provision.steps.sources import HEADER
+from provision.steps.changes import HEADER, Change, Note, Run, WriteFile
+from provision.steps.step import Step
 
 _DOCKER_READS_CDI = (26, 1)  # The first that reads the specs of today's toolkit.
 _TOOLKIT_WRITES_CDI = Version("1.18")  # The first that keeps its spec up to date.
@@ -99,3 +99,8 @@ def is_supported(facts: Facts) -> bool:
     if daemon := facts.docker.daemon:
         return daemon.is_at_least(*_DOCKER_READS_CDI)
     return not facts.docker.installed and platforms().release(facts.system.release).docker_has_cdi
+
+
+STEP = Step(
+    "toolkit", None, ["cdi", "docker", "hardware", "packages", "services", "system"], [CDI_OVERRIDE]
+)

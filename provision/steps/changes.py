@@ -12,6 +12,8 @@ from provision.config.secrets import NgcKey
 from provision.facts.packages import PackageChange
 from provision.redaction import redact
 
+HEADER = "# Written by gpu-provision.\n"
+
 
 class Phase(IntEnum):
     SOURCES = auto()

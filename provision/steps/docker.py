@@ -8,6 +8,8 @@ from provision.facts import Facts, files
 from provision.facts.services import DOCKER
 from provision.steps import daemon_json, package_families, sources, units
 from provision.steps.changes import Change, Disturbs, Install, JoinGroup, Note, Service
+from provision.steps.desired_state import DesiredState
+from provision.steps.step import Step, docker_is_down
 from provision.wording import listed
 
 READ_AT_START = (files.DAEMON_JSON, files.DOCKER_PROXY, files.DOCKER_PROXY_UNIT, files.SITE_CA)
@@ -24,7 +26,7 @@ _WITHOUT_DOCKER = "--set docker.package=none installs the driver and the toolkit
 _MOST_NAMED = 5
 
 
-def plan(facts: Facts, playbook: Playbook) -> Iterator[Change | Note]:
+def plan(facts: Facts, desired: DesiredState) -> Iterator[Change | Note]:
     docker, unit = facts.docker, facts.services[DOCKER]
     if docker.is_snap:
         raise Refused(
@@ -33,7 +35,7 @@ def plan(facts: Facts, playbook: Playbook) -> Iterator[Change | Note]:
             cause="docker-snap-confinement",
         )
     if not docker.installed:
-        yield from _install(facts, playbook)
+        yield from _install(facts, desired.playbook)
         if docker.lacks_apparmor_parser:  # docker-ce only recommends it.
             yield Install(("apparmor",), why="the kernel has it on, so containers need its tools")
     elif docker.running and not docker.daemon:
@@ -49,7 +51,7 @@ def plan(facts: Facts, playbook: Playbook) -> Iterator[Change | Note]:
         yield Service("start", DOCKER, why="it is not running", disturbs=disturbs)
     if unit.exists and not unit.wanted_at_boot:
         yield units.enable(DOCKER, "start it at boot")
-    yield from _access(facts, playbook)
+    yield from _access(facts, desired.playbook)
 
 
 def _install(facts: Facts, playbook: Playbook) -> Iterator[Change | Note]:
@@ -90,3 +92,14 @@ def _access(facts: Facts, playbook: Playbook) -> Iterator[Change]:
             )
         if user != "root" and "docker" not in accounts.groups_of(user):
             yield JoinGroup(user, "docker", why="run containers without sudo")
+
+
+STEP = Step(
+    "docker",
+    plan,
+    ["accounts", "docker", "packages", "services", "system"],
+    [files.DAEMON_JSON],
+    needs_docker=True,
+    more_facts=["neighbours"],
+    when=docker_is_down,
+)

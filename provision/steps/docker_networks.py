@@ -10,6 +10,8 @@ from provision.facts.files import DAEMON_JSON
 from provision.facts.network import NetworkFacts
 from provision.steps import daemon_json
 from provision.steps.changes import Note
+from provision.steps.desired_state import DesiredState
+from provision.steps.step import Step, docker_is_down
 
 _BRIDGE, _POOLS = "bip", "default-address-pools"
 # In the order in which dockerd hands them out.
@@ -24,12 +26,12 @@ def settings(facts: Facts, playbook: Playbook) -> dict[str, object]:
     return {} if facts.docker.installed else {key: wanted[key] for key in wanted if wanted[key]}
 
 
-def plan(facts: Facts, playbook: Playbook) -> Iterator[Note]:
+def plan(facts: Facts, desired: DesiredState) -> Iterator[Note]:
     if facts.docker.installed:
         return
     network = facts.network
     config = daemon_json.parse(facts.files.get(DAEMON_JSON))
-    config.update(settings(facts, playbook))
+    config.update(settings(facts, desired.playbook))
     try:
         pools = [_range(pool["base"]) for pool in config.get(_POOLS) or ()]
         bridge = [_range(config[_BRIDGE])] if config.get(_BRIDGE) else []
@@ -71,3 +73,14 @@ def _parts(pools: list[IPv4Network], network: NetworkFacts) -> list[IPv4Network]
     """A pool is handed out in small parts. These are the ones that could hide a peer."""
     inside = (peer for peer in network.peers if any(peer.address in pool for pool in pools))
     return [_range(f"{peer.address}/24") for peer in inside]
+
+
+STEP = Step(
+    "docker",
+    plan,
+    ["docker"],
+    [DAEMON_JSON],
+    needs_docker=True,
+    more_facts=["network"],
+    when=docker_is_down,
+)

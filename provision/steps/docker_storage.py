@@ -9,8 +9,9 @@ from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.disks import CONTAINERD_STORE, DOCKER_STORE
 from provision.facts.files import CONTAINERD_CONFIG
-from provision.steps.changes import Change, Note, WriteBeforeApt
-from provision.steps.sources import HEADER
+from provision.steps.changes import HEADER, Change, Note, WriteBeforeApt
+from provision.steps.desired_state import DesiredState
+from provision.steps.step import Step
 
 
 def stores(facts: Facts, playbook: Playbook) -> tuple[str, str]:
@@ -28,7 +29,8 @@ def settings(facts: Facts, playbook: Playbook) -> dict[str, object]:
     return {"data-root": _wanted(playbook)[0]} if _may_place(facts, playbook) else {}
 
 
-def plan(facts: Facts, playbook: Playbook) -> Iterator[Change | Note]:
+def plan(facts: Facts, desired: DesiredState) -> Iterator[Change | Note]:
+    playbook = desired.playbook
     if facts.docker.installed and not playbook.docker.storage:
         return
     disks, (docker, containerd) = facts.disks, stores(facts, playbook)
@@ -108,3 +110,14 @@ def _may_place(facts: Facts, playbook: Playbook) -> bool:
     if not playbook.docker.storage or facts.docker.installed:
         return False
     return {*facts.disks.used_stores} <= {*_wanted(playbook)}
+
+
+STEP = Step(
+    "docker",
+    plan,
+    ["docker"],
+    [CONTAINERD_CONFIG],
+    needs_docker=True,
+    more_facts=["disks"],
+    when=lambda facts, playbook: playbook.docker.storage or not facts.docker.running,
+)

@@ -6,9 +6,9 @@ from provision.config.network import Proxy
 from provision.facts import Facts, files
 from provision.facts.services import DOCKER
 from provision.steps import docker, units
-from provision.steps.changes import Change, RunBeforeApt, WriteFile, WriteKey, WriteSource
+from provision.steps.changes import HEADER, Change, RunBeforeApt, WriteFile, WriteKey, WriteSource
 from provision.steps.desired_state import DesiredState
-from provision.steps.sources import HEADER
+from provision.steps.step import Step
 
 
 def plan(facts: Facts, desired: DesiredState) -> Iterator[Change]:
@@ -67,3 +67,11 @@ def _for_docker(facts: Facts, proxy: Proxy, direct: tuple[str, ...]) -> Iterator
         yield units.reload(DOCKER, why)
         if facts.docker.running or not facts.docker.installed:
             yield docker.restart(why)
+
+
+STEP = Step(
+    "network",
+    plan,
+    ["docker", "system"],
+    [*docker.READ_AT_START, files.APT_PROXY, files.APT_PROXY_LOGIN],
+)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from provision.config.playbook import Playbook
-from provision.config.secrets import NgcKey
 from provision.facts import Facts
 from provision.steps.changes import Login, Note
+from provision.steps.desired_state import DesiredState
+from provision.steps.step import Step
 
 
-def plan(facts: Facts, playbook: Playbook, key: NgcKey | None) -> Iterator[Login | Note]:
+def plan(facts: Facts, desired: DesiredState) -> Iterator[Login | Note]:
+    playbook, key = desired.playbook, desired.ngc_key
     if not playbook.ngc.login:
         return
     user, registry = facts.accounts.puller, playbook.ngc.registry
@@ -19,3 +20,6 @@ def plan(facts: Facts, playbook: Playbook, key: NgcKey | None) -> Iterator[Login
         )
     elif not key and not facts.ngc.exists:
         yield Note("there is no NGC key, so only public images will work; `login` adds one")
+
+
+STEP = Step("ngc", plan, ["accounts", "ngc"], needs_docker=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from provision.config.playbook import Playbook
 from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.docker import TOOLKIT_FILES
@@ -11,11 +10,14 @@ from provision.facts.services import DOCKER
 from provision.steps import cdi, daemon_json, docker, docker_networks, docker_storage
 from provision.steps.changes import Change, WriteBeforeApt, WriteFile
 from provision.steps.daemon_json import RUNTIME
+from provision.steps.desired_state import DesiredState
+from provision.steps.step import Step, docker_is_down
 
 _GPUS_THROUGH_CDI = (29, 2)
 
 
-def plan(facts: Facts, playbook: Playbook) -> Iterator[Change]:
+def plan(facts: Facts, desired: DesiredState) -> Iterator[Change]:
+    playbook = desired.playbook
     daemon, as_default = facts.docker.daemon, playbook.toolkit.default_runtime
     in_effect = (
         daemon
@@ -63,3 +65,14 @@ def gpus_flag_uses_hook(facts: Facts) -> bool:
     has_seen_toolkit = TOOLKIT_FILES not in facts.docker.started_before
     uses_cdi = daemon.is_at_least(*_GPUS_THROUGH_CDI) and daemon.has_cdi and has_seen_toolkit
     return not (uses_cdi and facts.cdi.offers("all"))
+
+
+STEP = Step(
+    "toolkit",
+    plan,
+    ["docker", "packages", "services", "system"],
+    [DAEMON_JSON],
+    needs_docker=True,
+    more_facts=["disks"],
+    when=docker_is_down,
+)

@@ -9,10 +9,17 @@ from provision.config.playbook import Mirror, Playbook
 from provision.facts import Facts
 from provision.facts.files import KEYRINGS
 from provision.facts.sources import Source, entries, place
-from provision.steps.changes import WriteKey, WriteSource
+from provision.steps.changes import HEADER, WriteKey, WriteSource
+from provision.steps.step import Step
 
-HEADER = "# Written by gpu-provision.\n"
 VENDORS = ("ppa", "cuda", "docker", "toolkit")
+_FILES = (
+    "/etc/apt/sources.list",
+    "/etc/apt/sources.list.d/*.list",
+    "/etc/apt/sources.list.d/*.sources",
+    "/etc/apt/preferences.d/gpu-provision-*",
+    f"{KEYRINGS}/gpu-provision-*",
+)
 _ARCHIVE_FILES = ("/sources.list", "/debian.sources", "/ubuntu.sources", "/debian.list")
 
 
@@ -126,3 +133,6 @@ def _key_path(repository: Repository) -> str:
 
 def _list_path(repository: Repository) -> str:
     return f"/etc/apt/sources.list.d/{repository.file}.list"
+
+
+STEP = Step("sources", None, ["system"], _FILES)

@@ -7,6 +7,7 @@ from provision.errors import Refused
 from provision.facts import Facts
 from provision.steps.changes import Note
 from provision.steps.desired_state import DesiredState
+from provision.steps.step import Step
 
 _ELSEWHERE = {
     "WSL": "under WSL the driver belongs to Windows, and a Linux driver would break it",
@@ -47,3 +48,6 @@ def _platform(facts: Facts) -> Iterator[Note]:
         raise Refused(f"{system.architecture} is not supported: setup needs {supported}")
     if not system.has_systemd:
         raise Refused("systemd is not running here, and setup needs it")
+
+
+STEP = Step("support", plan, ["hardware", "system"])

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from provision.config.playbook import Playbook
 from provision.facts import Facts
 from provision.facts.packages import PackageChange
 from provision.steps.changes import Change, Disturbs, Reboot, UpgradeSystem
+from provision.steps.desired_state import DesiredState
+from provision.steps.step import Step
 
 # Those whose scripts ask Ubuntu for a reboot.
 _NEED_REBOOT = ("linux-image-", "linux-base", "libc6", "dbus", "nvidia-kernel-common-")
 
 
-def plan(facts: Facts, playbook: Playbook) -> Iterator[Change]:
-    if playbook.system.upgrade:
+def plan(facts: Facts, desired: DesiredState) -> Iterator[Change]:
+    if desired.playbook.system.upgrade:
         yield UpgradeSystem(
             why="system.upgrade is on; cannot be undone", disturbs=Disturbs.EVERYONE
         )
@@ -22,3 +23,6 @@ def plan(facts: Facts, playbook: Playbook) -> Iterator[Change]:
 
 def expects_reboot(upgraded: Sequence[PackageChange]) -> bool:
     return any(package.new and package.name.startswith(_NEED_REBOOT) for package in upgraded)
+
+
+STEP = Step("system", plan, ["system"])

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 
 from packaging.version import Version
 
-from provision.config.playbook import Playbook
 from provision.facts import Facts
 from provision.steps import package_families, sources
 from provision.steps.changes import Change, Install, Note, Remove
+from provision.steps.desired_state import DesiredState
+from provision.steps.step import Step
 
 TOOLKIT, NVIDIA_DOCKER = "nvidia-container-toolkit", "nvidia-docker2"
 
 
-def plan(facts: Facts, playbook: Playbook) -> Iterator[Change | Note]:
-    wanted, packages = playbook.toolkit, facts.packages
-    repository = sources.repository("toolkit", facts, playbook)
+def plan(facts: Facts, desired: DesiredState) -> Iterator[Change | Note]:
+    wanted, packages = desired.playbook.toolkit, facts.packages
+    repository = sources.repository("toolkit", facts, desired.playbook)
     migrating = wanted.package == TOOLKIT and NVIDIA_DOCKER in packages
     minimum, version = wanted.minimum_version, packages.toolkit
     too_old = bool(minimum and version and Version(version) < Version(minimum))
@@ -29,3 +30,6 @@ def plan(facts: Facts, playbook: Playbook) -> Iterator[Change | Note]:
     if wanted.package == NVIDIA_DOCKER and NVIDIA_DOCKER not in packages:
         yield Install((NVIDIA_DOCKER,), repository, why="the playbook asks for it")
         yield Note(f"{NVIDIA_DOCKER} 2.14 has no nvidia-docker command: use --runtime=nvidia")
+
+
+STEP = Step("toolkit", plan, ["docker", "packages", "system"])

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from provision.config.playbook import Playbook
 from provision.facts import Facts
 from provision.facts.files import UPDATE_RULES
 from provision.steps import package_families
 from provision.steps.changes import Change, RemoveFile, WriteBeforeApt
+from provision.steps.desired_state import DesiredState
+from provision.steps.step import Step
 
 _RULES = f"""// Written by gpu-provision.
 Unattended-Upgrade::Package-Blacklist {{
@@ -21,10 +22,13 @@ _WHY = (
 )
 
 
-def plan(facts: Facts, playbook: Playbook, installing: bool) -> Iterator[Change]:
+def plan(facts: Facts, desired: DesiredState, installing: bool = False) -> Iterator[Change]:
     old = facts.files.get(UPDATE_RULES)
-    if playbook.driver.unattended_upgrades:
+    if desired.playbook.driver.unattended_upgrades:
         if old is not None:
             yield RemoveFile(UPDATE_RULES, "", old, why="driver.unattended_upgrades is on")
     elif old != _RULES and (installing or "unattended-upgrades" in facts.packages):
         yield WriteBeforeApt(UPDATE_RULES, _RULES, old, why=_WHY)
+
+
+STEP = Step("updates", plan, ["packages"], [UPDATE_RULES])

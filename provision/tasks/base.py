@@ -31,6 +31,7 @@ class HostTask(ABC):
     task: Task
     facts: Facts
     plan = Plan()
+    _ALWAYS_READ = ("activity", "docker", "driver", "journal", "packages", "system")
 
     def __init__(self, host: Host, permissions: Permissions) -> None:
         self._host = host

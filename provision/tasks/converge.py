@@ -7,8 +7,8 @@ from datetime import date
 from provision.apply.executor import Executor
 from provision.apply.journal import THIS_RUN, Recorder
 from provision.errors import Failed, ProvisionError, TimedOut
-from provision.facts import Facts, images
-from provision.facts.gather import gather
+from provision.facts import Facts, files
+from provision.facts.gather import Wanted, gather
 from provision.fleet.host import Host
 from provision.packages.apt.sandbox import Unsatisfiable
 from provision.packages.drivers import NoDriver
@@ -18,6 +18,7 @@ from provision.plan.blockers import Blocker, Permissions
 from provision.plan.history import History
 from provision.plan.plan import Plan
 from provision.plan.undo import recovery
+from provision.steps import order
 from provision.steps.changes import Change, JoinGroup, Login, Phase, Pull, Reboot
 from provision.steps.desired_state import DesiredState
 from provision.steps.driver.dkms import BUILD_FAILED
@@ -26,10 +27,6 @@ from provision.tasks.recovery import Recovering
 from provision.tasks.regressions import Regression
 from provision.transport.connection import ROOT
 
-_COLLECTORS = (
-    *("accounts", "activity", "cdi", "docker", "driver", "files", "hardware", "journal", "ngc"),
-    *("module_options", "nvidia_smi", "packages", "secure_boot", "services", "system"),
-)
 _MOST_FAILED_BUILDS = 3  # Each takes minutes, and after that the fault is hardly the driver's.
 
 
@@ -43,9 +40,8 @@ class Converger(Recovering):
         super().__init__(host, permissions)
 
     def _gather(self) -> Facts:
-        playbook = self._host.playbook
-        wanted = [images.named(playbook.ngc.images)] if playbook.ngc.images else []
-        return gather(self._host.connection, playbook, [*_COLLECTORS, *wanted])
+        wanted: list[Wanted] = [*self._ALWAYS_READ, *order.FACTS, files.named(order.FILES)]
+        return gather(self._host.connection, self._host.playbook, wanted)
 
     def _recorder(self) -> Recorder:
         run, boot_id = History(self.facts.journal).open_run(self.task), self.facts.system.boot_id

@@ -1,5 +1,7 @@
 """Set or rotate the NGC key on one host. This needs no sudo, unless it is for another user."""
 
+from datetime import date
+
 from provision.apply.login import log_in
 from provision.config.secrets import NgcKey
 from provision.errors import Refused, State
@@ -9,6 +11,7 @@ from provision.plan import planner
 from provision.plan.plan import Plan
 from provision.steps import ngc
 from provision.steps.changes import Login
+from provision.steps.desired_state import DesiredState
 
 
 def store_key(host: Host, key: NgcKey) -> None:
@@ -16,7 +19,7 @@ def store_key(host: Host, key: NgcKey) -> None:
         raise Refused("this host's playbook turns the login off", fix="add --set ngc.login=true")
     connection, playbook = host.connection, host.playbook
     facts = gather(connection, playbook, ["accounts", "ngc"], playbook.ngc.user or None)
-    plan = planner.extended(Plan(), ngc=ngc.plan(facts, playbook, key))
+    plan = planner.extended(Plan(), ngc=ngc.plan(facts, DesiredState(playbook, date.today(), key)))
     for login in plan.only(Login):
         host.starting(login)
         log_in(connection, login)

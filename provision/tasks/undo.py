@@ -16,10 +16,7 @@ from provision.steps.changes import Phase, Reboot, WriteFile
 from provision.tasks.base import HostTask
 from provision.tasks.regressions import Regression
 
-_COLLECTORS = (
-    *("activity", "cdi", "dependencies", "docker", "driver"),
-    *("hardware", "journal", "packages", "secure_boot", "system"),
-)
+_COLLECTORS = ("cdi", "dependencies", "hardware", "secure_boot")
 
 
 class Undo(HostTask):
@@ -52,10 +49,10 @@ class Undo(HostTask):
 
     def _gather(self) -> Facts:
         connection, playbook = self._host.connection, self._host.playbook
-        facts = gather(connection, playbook, _COLLECTORS)
+        facts = gather(connection, playbook, self._ALWAYS_READ + _COLLECTORS)
         done, self._read_for = self._effects(facts), self._to
         named = [entry.user for entry in done.entries if entry.user]
-        more = ("accounts", files.collector(paths(done.files)))
+        more = ("accounts", files.named([files.DAEMON_JSON, *paths(done.files)]))
         return facts | gather(connection, playbook, more, users=named)
 
     def _recorder(self) -> Recorder:

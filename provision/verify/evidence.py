@@ -6,26 +6,23 @@ from typing import TypeVar
 
 from provision.config.playbook import Playbook
 from provision.errors import Failed
-from provision.facts import Facts
+from provision.facts import Facts, files
 from provision.facts.collector import UnknownFact
-from provision.facts.gather import gather
+from provision.facts.gather import Wanted, gather
 from provision.plan import idle
 from provision.transport.connection import ROOT
 from provision.transport.process import Runner
-from provision.verify import probes, registry
+from provision.verify import declarations, probes, registry
 from provision.verify.containers import Engine
 from provision.verify.verdicts import Skip, Unknown, Verdict
 
 T = TypeVar("T")
 
-# Read as the user and without sudo, since that is how the host will be used.
+# Read as the user and without sudo, since that is how the host will be used. The other facts
+# that the checks declare are read as root, where we may.
 _AS_THE_USER = (
     *("hardware", "driver", "nvidia_smi", "docker"),
     *("accounts", "packages", "services", "disks", "docker_client", "module_options"),
-)
-_BETTER_AS_ROOT = (
-    *("system", "kernel_log", "kernel_modules", "diagnostics"),
-    *("secure_boot", "containers", "cdi", "config_errors"),
 )
 # Only once nvidia-smi has answered: each one that hangs stays for ever.
 _FROM_THE_DRIVER = ("banner", "health", "links", "topology")
@@ -63,7 +60,8 @@ def collect(
 ) -> Evidence:
     facts = gather(runner, playbook, _AS_THE_USER, user=None)
     root, driver_answers = ROOT if runner.can_be_root() else None, _driver_answers(facts)
-    facts |= gather(runner, playbook, _BETTER_AS_ROOT + _FROM_THE_DRIVER * driver_answers, root)
+    left_out = _AS_THE_USER + (() if driver_answers else _FROM_THE_DRIVER)
+    facts |= gather(runner, playbook, [each for each in _declared() if each not in left_out], root)
 
     def find_slots() -> list[idle.Slot]:
         return list(idle.slots(gather(runner, playbook, idle.COLLECTORS, root)))
@@ -99,6 +97,13 @@ def collect(
             verify.frameworks and ngc.images,
         ),
     )
+
+
+def _declared() -> list[Wanted]:
+    checks = declarations.checks()
+    paths = [path for check in checks for path in check.files]
+    names = [name for check in checks for name in check.facts]
+    return [*names, *probes.FACTS, files.named(paths)]
 
 
 def _driver_answers(facts: Facts) -> bool:

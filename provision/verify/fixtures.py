@@ -17,9 +17,8 @@ SEEN = pytest.StashKey[str]()
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line(
-        "markers", "check(id, needs=[], follows=[]): a check, and those before it"
-    )
+    config.addinivalue_line("markers", "check(id, needs=[], follows=[]): and the checks before it")
+    config.addinivalue_line("markers", "reads(*facts, files=[]): what a check uses of `facts`")
 
 
 @pytest.fixture(autouse=True)

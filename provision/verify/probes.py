@@ -15,6 +15,7 @@ FindSlots = Callable[[], list[Slot]]  # Looks afresh, since a pull can take many
 
 USE_SUDO = "run verify as an account that has sudo, which sees who has the GPUs open"
 _ANY_PYTHON = 'exec "$(command -v python || command -v python3)" -c "$0"'
+FACTS = ("cdi", "driver", "hardware", "nvidia_smi", "system")
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """Write docs/checks.md from the checks' docstrings and the catalog. `make docs` runs this."""
 
-import ast
+import inspect
 from collections.abc import Iterator
 from itertools import groupby
 
-from provision import shipped
 from provision.catalog.causes import all_causes
 from provision.report.model import depth
+from provision.verify import declarations
 
 _HEAD = """# Checks and causes
 
@@ -21,13 +21,8 @@ the checks and read their results.
 
 def checks() -> dict[str, str]:
     """What each check requires, by its id."""
-    found = {}
-    for file in sorted(shipped.CHECKS.glob("test_*.py")):
-        for node in ast.parse(file.read_text(encoding="utf-8")).body:
-            match node:
-                case ast.FunctionDef(decorator_list=[ast.Call(args=[ast.Constant(str(id_))])]):
-                    found[id_] = ast.get_docstring(node) or ""
-    return dict(sorted(found.items(), key=lambda item: depth(item[0])))
+    by_layer = sorted(declarations.checks(), key=lambda check: depth(check.id))
+    return {check.id: inspect.getdoc(check.function) or "" for check in by_layer}
 
 
 def _lines() -> Iterator[str]:

@@ -23,6 +23,7 @@ from provision.facts.secure_boot import SecureBoot
 from provision.facts.services import DOCKER, PERSISTENCE, Services, Unit
 from provision.facts.system import SystemFacts
 from provision.facts.traffic import Traffic
+from provision.steps import order
 from provision.steps.desired_state import DesiredState
 
 TODAY = date(2026, 12, 25)
@@ -78,7 +79,9 @@ def bare(**differences):
         "module_options": ModuleOptions(),
         "kernel_modules": KernelModules(),
     }
-    return Facts(**subjects | differences)
+    records = subjects | differences
+    requested = (*order.FILES, *records["files"].texts)  # Only what `setup` would have read.
+    return Facts(**records | {"files": replace(records["files"], requested=requested)})
 
 
 def working(**differences):

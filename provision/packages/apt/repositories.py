@@ -7,7 +7,6 @@ from provision.catalog.repositories import Repository
 from provision.config.playbook import Playbook
 from provision.errors import Failed
 from provision.facts import Facts
-from provision.facts.files import Files
 from provision.facts.sources import place
 from provision.packages.apt.sandbox import Sandbox
 from provision.steps import sources
@@ -78,7 +77,8 @@ class Trial:
         writes: dict[str, WriteSource] = {}
         original = self._facts.files
         for repository in repositories:
-            edited = Files(original.texts | {path: each.text for path, each in writes.items()})
+            texts = original.texts | {path: each.text for path, each in writes.items()}
+            edited = replace(original, texts=texts)
             facts = Facts(**self._facts.records | {"files": edited})
             if not repository.url:
                 more = sources.plan_components(facts, repository)

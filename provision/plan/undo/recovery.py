@@ -12,7 +12,7 @@ from provision.plan import planner
 from provision.plan.history import Effects, History
 from provision.plan.plan import Plan, replaces_driver
 from provision.plan.undo import files, packages, tasks
-from provision.steps import cdi, docker, package_families, units
+from provision.steps import cdi, docker, order, package_families, units
 from provision.steps.changes import Run, Service
 from provision.steps.driver import existing
 
@@ -23,7 +23,7 @@ def collectors(facts: Facts) -> list[Collector[Any]]:
     """What the plans here need besides."""
     entries = History(facts.journal).under_way.entries
     backups = [path for entry in entries for path in (entry.path, entry.backup) if path]
-    return [accounts.COLLECTOR, dependencies.COLLECTOR, file_facts.collector(backups)]
+    return [accounts.COLLECTOR, dependencies.COLLECTOR, file_facts.named([*order.FILES, *backups])]
 
 
 def failed_upgrade(facts: Facts) -> Effects:

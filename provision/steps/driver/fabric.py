@@ -10,8 +10,7 @@ from provision.facts.kernel_modules import SWITCH_MODULE
 from provision.facts.services import FABRIC_MANAGER
 from provision.steps import units
 from provision.steps.available import AvailablePackages
-from provision.steps.changes import Change, Disturbs, Install, Run, Service, WriteFile
-from provision.steps.sources import HEADER
+from provision.steps.changes import HEADER, Change, Disturbs, Install, Run, Service, WriteFile
 
 _SUBNET_MANAGER = ("nvlsm", "infiniband-diags")
 _MODULES = ("mlx5_core", SWITCH_MODULE)

@@ -6,8 +6,7 @@ from provision.facts import Facts
 from provision.facts.files import KERNEL_OPTIONS
 from provision.facts.hardware import MEMORY_ONLINING
 from provision.facts.module_options import MOVABLE
-from provision.steps.changes import Change, Note, RunBeforeApt, WriteBeforeApt
-from provision.steps.sources import HEADER
+from provision.steps.changes import HEADER, Change, Note, RunBeforeApt, WriteBeforeApt
 
 _POLICY = "online_movable"
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from provision.facts import Facts
 from provision.facts.files import NOUVEAU_BLACKLIST
-from provision.steps.changes import Change, WriteFile
+from provision.steps.changes import HEADER, Change, WriteFile
 from provision.steps.driver import initramfs
-from provision.steps.sources import HEADER
 
 _BLACKLIST = f"""{HEADER}blacklist nouveau
 options nouveau modeset=0

@@ -9,9 +9,8 @@ from provision.errors import Refused
 from provision.facts import Facts
 from provision.facts.driver import MODULE_NAMES, Module
 from provision.facts.files import MODULE_OPTIONS
-from provision.steps.changes import Change, Note, RemoveFile, WriteBeforeApt
+from provision.steps.changes import HEADER, Change, Note, RemoveFile, WriteBeforeApt
 from provision.steps.driver import initramfs
-from provision.steps.sources import HEADER
 
 GSP = "NVreg_EnableGpuFirmware"
 _YES_OR_NO = ("yes", "no", "true", "false", "y", "n")

@@ -7,8 +7,7 @@ from provision.facts import Facts
 from provision.facts.files import PERSISTENCE_OVERRIDE
 from provision.facts.services import PERSISTENCE
 from provision.steps import units
-from provision.steps.changes import Change, Note, Service, WriteFile
-from provision.steps.sources import HEADER
+from provision.steps.changes import HEADER, Change, Note, Service, WriteFile
 
 _OFF = "--no-persistence-mode"
 _AS_A_USER = r" --user[ =](?!root\b)\S+"

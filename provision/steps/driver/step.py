@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from provision.facts import Facts
+from provision.facts import Facts, files
 from provision.facts.driver import Module
 from provision.steps import kernel
 from provision.steps.available import AvailablePackages
@@ -10,6 +10,7 @@ from provision.steps.changes import Change, Disturbs, Install, Note, Reboot, Run
 from provision.steps.driver import existing, fabric, grace, nouveau, options, persistence
 from provision.steps.driver.candidate import Candidate
 from provision.steps.driver.choice import DriverRequirements
+from provision.steps.step import Step
 
 
 def plan(
@@ -67,3 +68,28 @@ def _reason_to_reboot(facts: Facts, module: Module, for_running_kernel: bool) ->
     if facts.hardware.cards and not loaded and not for_running_kernel:
         return f"the module is only for a newer kernel than the running {facts.system.kernel}"
     return None
+
+
+STEP = Step(
+    "driver",
+    None,
+    [
+        "driver",
+        "hardware",
+        "module_options",
+        "nvidia_smi",
+        "packages",
+        "secure_boot",
+        "services",
+        "system",
+    ],
+    [
+        files.FABRIC_MODULES,
+        files.KERNEL_OPTIONS,
+        files.MODULE_OPTIONS,
+        files.NOUVEAU_BLACKLIST,
+        files.PERSISTENCE_OVERRIDE,
+    ],
+    more_facts=["kernel_modules"],
+    when=lambda facts, _: facts.hardware.has_managed_switches,
+)

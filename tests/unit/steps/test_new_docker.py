@@ -18,7 +18,7 @@ def outcome(address, route=None, direct=False, setting="docker.storage=", config
     network = NetworkFacts((Peer("the proxy", IPv4Address(address)),), routes)
     facts = bare(network=network, files=Files({DAEMON_JSON: config}))
     try:
-        return "note" if list(docker_networks.plan(facts, desired(setting).playbook)) else "fine"
+        return "note" if list(docker_networks.plan(facts, desired(setting))) else "fine"
     except Refused as refusal:
         return refusal.fix.rpartition("docker.")[2].partition("=")[0]
 
@@ -70,9 +70,7 @@ def test_the_data_of_a_docker_that_was_removed_is_not_left_behind():
 
 @pytest.mark.parametrize("lacking", [True, False])
 def test_a_kernel_with_apparmor_gets_its_tools(lacking):
-    changes = docker.plan(
-        bare(docker=DockerFacts(lacks_apparmor_parser=lacking)), desired().playbook
-    )
+    changes = docker.plan(bare(docker=DockerFacts(lacks_apparmor_parser=lacking)), desired())
     assert ("install apparmor" in [change.summary for change in changes]) == lacking
 
 
@@ -93,7 +91,7 @@ def test_a_kernel_with_apparmor_gets_its_tools(lacking):
     ],
 )
 def test_containerds_store_follows_a_place_that_someone_gave_docker(differences, expected):
-    result = next(docker_storage.plan(bare(**differences), desired().playbook), None)
+    result = next(docker_storage.plan(bare(**differences), desired()), None)
     if expected == "note":
         assert f"images land in {CONTAINERD}" in result.text
     else:

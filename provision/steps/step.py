@@ -1,0 +1,25 @@
+"""A step plans one component of a host, and declares all that it reads for that."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from provision.config.playbook import Playbook
+from provision.facts import Facts
+from provision.steps.changes import Change, Note
+from provision.steps.desired_state import DesiredState
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str  # In plans. Steps of one name are held back together.
+    plan: Callable[[Facts, DesiredState], Iterable[Change | Note]] | None  # None: once apt is asked
+    facts: Sequence[str] = ()
+    files: Sequence[str] = ()  # A `*` stands for any part of a name.
+    needs_docker: bool = False
+    # These take a second round trip, so they are read only when the first facts call for them.
+    more_facts: Sequence[str] = ()
+    when: Callable[[Facts, Playbook], object] = lambda facts, playbook: True
+
+
+def docker_is_down(facts: Facts, playbook: Playbook) -> bool:
+    return not facts.docker.running

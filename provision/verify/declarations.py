@@ -1,0 +1,33 @@
+"""The shipped checks, with what their markers say that they read."""
+
+import importlib.util
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from provision import shipped
+
+
+@dataclass(frozen=True)
+class DeclaredCheck:
+    id: str
+    function: Callable[..., None]
+    facts: tuple[str, ...]
+    files: tuple[str, ...]
+
+
+@cache
+def checks() -> list[DeclaredCheck]:
+    return list(_load())
+
+
+def _load() -> Iterator[DeclaredCheck]:
+    for file in sorted(shipped.CHECKS.glob("test_*.py")):
+        spec = importlib.util.spec_from_file_location(file.stem, file)
+        assert spec and spec.loader
+        spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+        for function in (each for name, each in vars(module).items() if name.startswith("test_")):
+            marks = {mark.name: mark for mark in function.pytestmark}
+            reads = marks.get("reads")
+            facts, files = (reads.args, reads.kwargs.get("files", ())) if reads else ((), ())
+            yield DeclaredCheck(marks["check"].args[0], function, facts, tuple(files))
