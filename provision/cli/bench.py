@@ -1,8 +1,6 @@
 """`bench`: measure hosts or read logs, compare, save and report."""
 
-import secrets
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,15 +9,13 @@ import msgspec
 from provision.cli import bench_flags, selection
 from provision.cli.command import Invocation
 from provision.cli.options.bench import BenchOptions
-from provision.errors import BadInput, Failed, ProvisionError, Refused
+from provision.errors import BadInput, ProvisionError
 from provision.redaction import sanitize
 from provision.report import json
 from provision.report.model import Report
 from provision.report.text import Writer
-from provision.training.bench import comparison, files, text
-from provision.training.bench.results import BenchRun, Comparison
-
-RESULTS = Path(".gpu-provision/bench")
+from provision.training.bench import files, rules, text
+from provision.training.bench.results import BenchRun
 
 
 def run(options: BenchOptions, invocation: Invocation) -> int:
@@ -38,13 +34,14 @@ def run(options: BenchOptions, invocation: Invocation) -> int:
 
     troubled = [host for host in report.hosts if host.state.exit_code]
     names = {host.name for host in troubled}
-    comparisons = _compare([each for each in runs if each.source not in names], baseline, options)
-    _fail_for(comparisons, report)
+    sound = [each for each in runs if each.source not in names]
+    comparisons = rules.compare(sound, baseline, options.tolerance, options.max_overhead)
+    rules.fail_for(comparisons, report)
     more = {"runs": msgspec.to_builtins(runs), "comparisons": msgspec.to_builtins(comparisons)}
     document = json.dump(json.document(report) | more)
-    unsaved = _save(document, options, report) if runs else None
-    if unsaved:
-        report.error = report.error or unsaved
+    path = rules.where_to_save(options.save, options.baseline, report)
+    unsaved = _save(document, path) if runs and path else None
+    report.error = report.error or unsaved
     if options.json:
         print(json.dump(json.document(report) | more))
     else:
@@ -66,7 +63,7 @@ def _measure(
 
     plan = bench_flags.plan(options, baseline)
     if not options.save:
-        files.check_writable(RESULTS / "result.json")
+        files.check_writable(rules.RESULTS / "result.json")
     session = Session(selection.as_set_up(options), options, invocation, Terminal())
     found: dict[str, list[BenchRun]] = {host.name: [] for host in session.hosts}
 
@@ -81,36 +78,7 @@ def _measure(
     return report, [each for runs in found.values() for each in runs]
 
 
-def _compare(
-    runs: Sequence[BenchRun], baseline: Sequence[BenchRun], options: BenchOptions
-) -> list[Comparison]:
-    tolerance = comparison.TOLERANCE if options.tolerance is None else options.tolerance
-    return [
-        *comparison.with_native(runs, options.max_overhead),
-        *comparison.with_peers(runs, tolerance),
-        *(comparison.with_baseline(runs, baseline, tolerance) if baseline else ()),
-    ]
-
-
-def _fail_for(comparisons: Sequence[Comparison], report: Report) -> None:
-    hosts = {host.name: host for host in report.hosts}
-    for each in comparisons:
-        if not each.ok:
-            error = (Refused if each.verdict == "unlike" else Failed)(each.summary)
-            if each.source in hosts:
-                hosts[each.source].fail(error)
-            else:
-                report.error = report.error or error
-
-
-def _save(document: str, options: BenchOptions, report: Report) -> ProvisionError | None:
-    path = Path(options.save).expanduser() if options.save else None
-    if path and options.baseline and report.exit_code:
-        # Or a regression would pass the next time.
-        path = None if path.resolve() == Path(options.baseline).expanduser().resolve() else path
-    if not path and options.from_log:
-        return None
-    path = path or RESULTS / f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}.json"
+def _save(document: str, path: Path) -> ProvisionError | None:
     try:
         files.check_writable(path)
         files.save(path, document)

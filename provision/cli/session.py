@@ -39,7 +39,7 @@ class Session:
         settings = [*settings, *_timeouts(options.timeout)]
         load = cache(load_playbook)
         playbooks = [load(target.playbook, (*target.settings, *settings)) for target in chosen]
-        self._options, self._terminal = options, terminal
+        self._options, self.terminal = options, terminal
         self._connector = Connector(Passwords(terminal))
         self.workers = Workers(options.parallel) if options.parallel else Workers()
         task = invocation.words[0]
@@ -51,9 +51,9 @@ class Session:
     def collect(self, work: Callable[[], object]) -> Report:
         report = Report([host.report for host in self.hosts])
         _allow_more_files()
-        self._terminal.expect(len(self.hosts))
+        self.terminal.expect(len(self.hosts))
         try:
-            with self._terminal.restored():
+            with self.terminal.restored():
                 work()
         except KeyboardInterrupt:
             report.interrupted = True

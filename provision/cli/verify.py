@@ -12,7 +12,6 @@ from provision.fleet.host import Host
 from provision.report import html, junit
 from provision.tasks.verify import Verifier
 from provision.terminal import Terminal
-from provision.verify.evidence import Scope
 
 
 def run(options: VerifyOptions, invocation: Invocation) -> int:
@@ -31,13 +30,13 @@ def run(options: VerifyOptions, invocation: Invocation) -> int:
     for path in files:
         _write(path, "")  # Fail early, and leave no stale result behind.
 
-    verifier = Verifier(site_checks)
+    verifier = Verifier(site_checks, options.quick)
 
     def verify(host: Host) -> None:
         had_none = host.target.allow_no_gpu and not host.playbook.verify.gpus
-        allow_no_gpu = options.allow_no_gpu or had_none
-        command = partial(selection.command_for, invocation, target=host.target)
-        verifier.verify(host, Scope(options.quick, allow_no_gpu, command))
+        verifier.verify(
+            host, partial(selection.command_for, invocation), options.allow_no_gpu or had_none
+        )
 
     report = session.run(partial(session.workers.finish, session.hosts, verify))
     for path, render in files.items():

@@ -28,7 +28,7 @@ Prove = Callable[[Sequence[Change]], None]
 
 
 class HostTask(ABC):
-    task: Task
+    name: Task
     facts: Facts
     plan = Plan()
     _ALWAYS_READ = ("activity", "docker", "driver", "journal", "packages", "system")
@@ -93,7 +93,7 @@ class HostTask(ABC):
         facts = self.facts | self._gather_running_work(changes)
         return blockers.first_blocker(facts, self.plan, self.permissions)
 
-    def begin(self) -> Plan:
+    def repair_dpkg(self) -> Plan:
         """Do only what must come before the rest can be planned."""
         if self.plan.needs_dpkg_repair:
             with self._lock:
@@ -102,7 +102,7 @@ class HostTask(ABC):
 
     def apply(self) -> None:
         report = self._host.report
-        if self.plan.changes or History(self.facts.journal).open_run(self.task):
+        if self.plan.changes or History(self.facts.journal).open_run(self.name):
             with self._lock:
                 latest = gather(self._host.connection, self._host.playbook, ["journal"]).journal
                 if latest.entries != self.facts.journal.entries:  # Another run came and went.
@@ -198,8 +198,8 @@ class HostTask(ABC):
 
     def _end(self, takes_itself_back: bool = False) -> None:
         self.facts |= gather(self._host.connection, self._host.playbook, ["journal"])
-        if run := History(self.facts.journal).open_run(self.task):
-            recorder = Recorder(self.task, run.id, takes_back=(run.id,) * takes_itself_back)
+        if run := History(self.facts.journal).open_run(self.name):
+            recorder = Recorder(self.name, run.id, takes_back=(run.id,) * takes_itself_back)
             Executor(replace(self._context(), recorder=recorder)).end(self.facts.journal)
 
     def _context(self, prove: Prove | None = None) -> ApplyContext:

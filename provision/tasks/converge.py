@@ -31,7 +31,7 @@ _MOST_FAILED_BUILDS = 3  # Each takes minutes, and after that the fault is hardl
 
 
 class Converger(Recovering):
-    task = "setup"
+    name = "setup"
     desired: DesiredState
 
     def __init__(self, host: Host, permissions: Permissions) -> None:
@@ -44,10 +44,10 @@ class Converger(Recovering):
         return gather(self._host.connection, self._host.playbook, wanted)
 
     def _recorder(self) -> Recorder:
-        run, boot_id = History(self.facts.journal).open_run(self.task), self.facts.system.boot_id
+        run, boot_id = History(self.facts.journal).open_run(self.name), self.facts.system.boot_id
         if run and attempts.carries_on(run, self.plan, self.wanted, boot_id, date.today()):
-            return Recorder(self.task, run.id, run.wanted or self.wanted)
-        return Recorder(self.task, THIS_RUN, self.wanted)
+            return Recorder(self.name, run.id, run.wanted or self.wanted)
+        return Recorder(self.name, THIS_RUN, self.wanted)
 
     def _build_plan(self) -> Plan:
         if damage := self.facts.journal.damage:

@@ -1,58 +1,84 @@
-"""Roll back several hosts: only those that the run changed, and behind a canary."""
+"""`rollback`: only on the hosts that the run changed, and behind a canary."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from provision.config import missed, targets
+from provision.config.loading import load_playbook
+from provision.config.targets import Target
 from provision.errors import Busy, Locked, RebootNeeded, Refused
 from provision.fleet.host import Host
-from provision.fleet.rollout import Outcome, Rollout, Ticket
+from provision.fleet.rollout import Outcome, Rollout, RolloutPolicy, Ticket
 from provision.plan import attempts, canary_versions
+from provision.plan.blockers import Permissions
 from provision.plan.history import History
 from provision.plan.undo import tasks
+from provision.tasks.changing import FleetTask
 from provision.tasks.undo import Undo
+from provision.tasks.verify import Verifier
 
 
-def choose_hosts(undos: Mapping[Host, Undo], to: str | None) -> None:
-    """Leave alone those that had no part in the run."""
-    histories = {host: History(undo.facts.journal) for host, undo in undos.items()}
-    if to:
-        lacking = [host for host in undos if to not in (run.id for run in histories[host].runs)]
-        if lacking and len(lacking) == len(undos):
-            raise Refused("no host has had the run in --to", fix="see their runs with `history`")
-        for host in lacking:
-            # A rollout can take several commands. A host that was first set up later was in none.
-            standing = [run.id for run in histories[host].standing]
-            if standing and min(standing) < to < max(standing):
-                undos[host].go_back_to(min(run for run in standing if run > to))
-            else:
-                undos[host].leave_alone(f"run {to} did not change this host")
-        return
-    last = {h.name: attempts.last_on(histories[h], missed.recall(h.name)) for h in undos}
-    untouched = attempts.untouched({name: each for name, each in last.items() if each})
-    for host in undos:
-        if (newest := untouched.get(host.name)) and not histories[host].open_run("rollback"):
-            undos[host].leave_alone(f"the last setup, {newest}, did not change this host")
+@dataclass
+class Rollback(FleetTask[Undo]):
+    compares_hosts = True
+    policy: RolloutPolicy
+    to: str | None
+    reboot: bool
+    verify: bool
+    as_recorded: Callable[[Target], Target]
+    _verifier: Verifier = field(default_factory=Verifier)
 
+    def gather(self, host: Host) -> Undo:
+        command = self.request.command_for("rollback", host.target)
+        command += f" --to {self.to}" if self.to else ""
+        permissions = Permissions(self.reboot, self.request.interrupt_jobs, command)
+        return Undo(host, permissions, "rollback", self.to)
 
-@dataclass(frozen=True)
-class RollbackTurn:
-    rollout: Rollout
-    verify: Callable[[Host], bool] | None
-    has_work: bool  # On any of the hosts.
+    def before_planning(self, undos: Mapping[Host, Undo]) -> None:
+        """Leave alone the hosts that had no part in the run."""
+        to = self.to
+        histories = {host: History(undo.facts.journal) for host, undo in undos.items()}
+        if to:
+            lacking = [host for host in undos if to not in (run.id for run in histories[host].runs)]
+            if lacking and len(lacking) == len(undos):
+                raise Refused(
+                    "no host has had the run in --to", fix="see their runs with `history`"
+                )
+            for host in lacking:
+                # A rollout can take several commands. A host first set up later was in none.
+                standing = [run.id for run in histories[host].standing]
+                if standing and min(standing) < to < max(standing):
+                    undos[host].go_back_to(min(run for run in standing if run > to))
+                else:
+                    undos[host].leave_alone(f"run {to} did not change this host")
+            return
+        last = {h.name: attempts.last_on(histories[h], missed.recall(h.name)) for h in undos}
+        untouched = attempts.untouched({name: each for name, each in last.items() if each})
+        for host in undos:
+            if (newest := untouched.get(host.name)) and not histories[host].open_run("rollback"):
+                undos[host].leave_alone(f"the last setup, {newest}, did not change this host")
 
-    def run(self, host: Host, undo: Undo) -> None:
+    def before_applying(self, undos: Mapping[Host, Undo]) -> Sequence[Host]:
+        # One that an earlier command rolled back goes first, and must verify to be the canary.
+        hosts = sorted(undos, key=lambda host: bool(undos[host].plan.changes))
+        self._rollout = Rollout([host.name for host in hosts], self.policy)
+        self._has_work = any(undo.plan.changes for undo in undos.values())
+        return hosts
+
+    def apply(self, host: Host, undo: Undo) -> None:
         history = History(undo.facts.journal)
-        is_example = self.has_work and history.was_rolled_back and not undo.reason_to_stay
+        is_example = self._has_work and history.was_rolled_back and not undo.reason_to_stay
         if not (undo.plan.changes or is_example):
-            self.rollout.skip(host.name)
+            self._rollout.skip(host.name)
             undo.apply()
             _restore_settings(host, undo)
             return
         kind = canary_versions.kind(undo.facts, host.playbook)
         ticket, outcome = Ticket(host.name, kind, undo.facts.system.boot_id), Outcome.FAILED
         host.doing("waiting for its turn")
-        turn = self.rollout.enter(ticket)
+        turn = self._rollout.enter(ticket)
         try:
             if turn.has_waited:
                 undo.refresh()
@@ -61,18 +87,24 @@ class RollbackTurn:
             finally:
                 if host.report.changes:  # Also when the reboot is still to come.
                     _restore_settings(host, undo)
-            outcome = Outcome.DONE if self._is_proven(host, undo) else Outcome.FAILED
+            outcome = Outcome.DONE if self._verify(host, undo) else Outcome.FAILED
         except (Busy, Locked, RebootNeeded):
             outcome = Outcome.HALF_WAY if host.report.changes else Outcome.UNTOUCHED
             raise
         finally:
-            self.rollout.leave(ticket, outcome)
+            self._rollout.leave(ticket, outcome)
 
-    def _is_proven(self, host: Host, undo: Undo) -> bool:
-        if self.verify and (parts := tasks.missing_parts(undo.facts, host.playbook)):
+    def _verify(self, host: Host, undo: Undo) -> bool:
+        """Against the settings that the host has returned to."""
+        if not self.verify:
+            return True
+        if parts := tasks.missing_parts(undo.facts, host.playbook):
             host.note(f"not verified, since the host is back to having no {' or '.join(parts)}")
             return True
-        return not self.verify or self.verify(host)
+        host.target = self.as_recorded(host.target)
+        playbook = load_playbook(host.target.playbook, host.target.settings)
+        host.playbook = replace(playbook, timeouts=host.playbook.timeouts)
+        return self._verifier.verify(host, self.request.command_for, host.target.allow_no_gpu)
 
 
 def _restore_settings(host: Host, undo: Undo) -> None:

@@ -24,25 +24,25 @@ class RolloutTurn:
     after: str | None = None
     plans_are_old: bool = False  # A person has taken time to agree to them.
 
-    def run(self, host: Host, setup: Converger) -> None:
+    def run(self, host: Host, task: Converger) -> None:
         # A canary that an earlier run could not prove must not let the others through now.
-        if not (setup.plan.changes or host.target.is_unproven_canary):
+        if not (task.plan.changes or host.target.is_unproven_canary):
             self.rollout.skip(host.name)
             _record(host, changes_host=False)
-            setup.apply()
+            task.apply()
             self._prove_and_resume(host)
             return
 
-        kind = canary_versions.kind(setup.facts, host.playbook)
-        steps = frozenset(change.step for change in setup.plan.changes if change.disturbs)
-        steps |= {change.step for change in setup.plan.package_changes}
-        ticket = Ticket(host.name, kind, setup.facts.system.boot_id, steps)
+        kind = canary_versions.kind(task.facts, host.playbook)
+        steps = frozenset(change.step for change in task.plan.changes if change.disturbs)
+        steps |= {change.step for change in task.plan.package_changes}
+        ticket = Ticket(host.name, kind, task.facts.system.boot_id, steps)
         host.doing("waiting for its turn")
         turn, outcome, proven = self.rollout.enter(ticket), Outcome.FAILED, None
         was_half_way = host.target.is_drained or host.target.is_unproven_canary
         try:
-            self._change(host, setup, turn)
-            proven = _proven(host, setup, kind)
+            self._change(host, task, turn)
+            proven = _proven(host, task, kind)
             outcome = Outcome.DONE if self._prove_and_resume(host) else Outcome.FAILED
         except (Busy, Locked, RebootNotAllowed):
             outcome = (
@@ -53,8 +53,8 @@ class RolloutTurn:
             raise
         except RebootNeeded:
             # With no driver at work, nothing is broken meanwhile, so the others may follow.
-            outcome = Outcome.HALF_WAY if setup.facts.driver.loaded else Outcome.DONE
-            proven = _proven(host, setup, kind)
+            outcome = Outcome.HALF_WAY if task.facts.driver.loaded else Outcome.DONE
+            proven = _proven(host, task, kind)
             raise
         finally:
             is_unproven = turn.is_canary and outcome in (Outcome.FAILED, Outcome.HALF_WAY)
@@ -63,18 +63,18 @@ class RolloutTurn:
                 host.note("--after has not been run, so the host is still out of service")
             self.rollout.leave(ticket, outcome, proven)
 
-    def _change(self, host: Host, setup: Converger, turn: Turn) -> None:
-        has_work = bool(setup.plan.changes)
+    def _change(self, host: Host, task: Converger, turn: Turn) -> None:
+        has_work = bool(task.plan.changes)
         drains = bool(self.before and has_work)
         is_drained = host.target.is_drained or (has_work and bool(self.before or self.after))
         _record(host, has_work, is_drained=is_drained, is_unproven_canary=turn.is_canary)
         if self.before and drains:
             run_hook("--before", self.before, host)
         if turn.proven:
-            setup.desired = replace(setup.desired, like=turn.proven)
+            task.desired = replace(task.desired, like=turn.proven)
         if drains or turn.has_waited or self.plans_are_old or turn.proven:
-            setup.refresh()
-        setup.apply()
+            task.refresh()
+        task.apply()
 
     def _prove_and_resume(self, host: Host) -> bool:
         if is_proven := self.verify(host):
@@ -88,9 +88,9 @@ class RolloutTurn:
             _record(host, is_drained=False)
 
 
-def _proven(host: Host, setup: Converger, kind: str) -> CanaryVersions | None:
+def _proven(host: Host, task: Converger, kind: str) -> CanaryVersions | None:
     return canary_versions.installed(
-        host.name, kind, setup.facts, host.report.packages, setup.desired
+        host.name, kind, task.facts, host.report.packages, task.desired
     )
 
 

@@ -23,7 +23,7 @@ class Undo(HostTask):
     def __init__(
         self, host: Host, permissions: Permissions, task: Task, to: str | None = None
     ) -> None:
-        self.task, self._to = task, to
+        self.name, self._to = task, to
         self.reason_to_stay = ""
         super().__init__(host, permissions)
         if damage := self.facts.journal.damage:
@@ -38,12 +38,12 @@ class Undo(HostTask):
         self._to, self.run_ids = run, tuple(standing[standing.index(run) :])
 
     def _run_ids(self, facts: Facts) -> tuple[str, ...]:
-        is_asked = self.task == "rollback" and not self.reason_to_stay
+        is_asked = self.name == "rollback" and not self.reason_to_stay
         return tuple(run.id for run in tasks.runs(facts, self._to)) if is_asked else ()
 
     def _effects(self, facts: Facts) -> Effects:
         history, ids = History(facts.journal), self._run_ids(facts)
-        if self.task == "uninstall":
+        if self.name == "uninstall":
             return history.every_setup
         return effects_of(run for run in history.standing if run.id in ids)
 
@@ -57,18 +57,18 @@ class Undo(HostTask):
 
     def _recorder(self) -> Recorder:
         history, ids = History(self.facts.journal), self._run_ids(self.facts)
-        run = history.open_run(self.task)
-        is_same = self.task == "uninstall" or all(r.id in ids for r in history.being_taken_back)
-        return Recorder(self.task, run.id if run and is_same else THIS_RUN, takes_back=ids)
+        run = history.open_run(self.name)
+        is_same = self.name == "uninstall" or all(r.id in ids for r in history.being_taken_back)
+        return Recorder(self.name, run.id if run and is_same else THIS_RUN, takes_back=ids)
 
     def _build_plan(self) -> Plan:
         if self._run_ids(self.facts) != self.run_ids:
             raise Failed("another run has changed this host meanwhile", fix="see it with `history`")
         if self._read_for != self._to:
             self._read()
-        plan = tasks.plan(self.facts, self.task, self._effects(self.facts))
+        plan = tasks.plan(self.facts, self.name, self._effects(self.facts))
         if not (plan.changes or plan.notes):
-            plan = tasks.nothing_to_do(self.facts, self.task, self.reason_to_stay)
+            plan = tasks.nothing_to_do(self.facts, self.name, self.reason_to_stay)
         return pin_versions(self._host.connection, plan)
 
     def _change(self) -> None:
@@ -83,12 +83,12 @@ class Undo(HostTask):
             outcome = f"still broken: {still}" if still else "that was started again"
             raise Failed(f"{harm}\n{outcome}", fix="run the same command again") from None
         self._read()
-        left = tasks.plan(self.facts, self.task, self._effects(self.facts)).changes
+        left = tasks.plan(self.facts, self.name, self._effects(self.facts)).changes
         if stuck := [c for c in left if c.phase is Phase.PACKAGES or isinstance(c, WriteFile)]:
             raise Failed(f'"{stuck[0].summary}" ran, and had no effect', fix=self._read_the_log)
         self._start_monitors()
         self._end()
-        if self.task == "rollback":
+        if self.name == "rollback":
             self._load_the_earlier_driver()
 
     def _load_the_earlier_driver(self) -> None:

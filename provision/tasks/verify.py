@@ -1,9 +1,11 @@
 """Each worker gathers its host's evidence. Whoever is free then judges all that is waiting."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from provision.config.targets import Target
 from provision.errors import State
 from provision.facts.collector import UnknownFact
 from provision.fleet.host import Host
@@ -13,18 +15,22 @@ from provision.verify.evidence import Evidence, Scope, collect
 
 
 class Verifier:
-    def __init__(self, site_checks: Path | None = None) -> None:
+    def __init__(self, site_checks: Path | None = None, quick: bool = False) -> None:
+        self._quick = quick
         self._site_checks = site_checks
         self._waiting: dict[str, Evidence] = {}
-        self._judged: dict[str, list[Check]] = {}
+        self._results: dict[str, list[Check]] = {}
         self._turn = threading.Lock()  # pytest is not thread-safe.
 
-    def verify(self, host: Host, scope: Scope) -> bool:
+    def verify(
+        self, host: Host, command_for: Callable[[str, Target], str], allow_no_gpu: bool
+    ) -> bool:
+        scope = Scope(self._quick, allow_no_gpu, lambda task: command_for(task, host.target))
         connection, report = host.connection, host.report
         preload("provision.verify.runner")  # pytest takes 0.2 s to import.
         host.doing("verifying")
         evidence = collect(host.name, connection, host.playbook, scope, host.progress)
-        report.checks = self._judge(evidence)
+        report.checks = self._run_checks(evidence)
         with suppress(UnknownFact):
             report.topology = evidence.facts.topology
         host.log.write("\n".join(f"{c.status.value} {c.id}: {c.detail}" for c in report.checks))
@@ -34,13 +40,13 @@ class Verifier:
             report.state = State.HEALTHY
         return report.state is not State.FAILED
 
-    def _judge(self, evidence: Evidence) -> list[Check]:
+    def _run_checks(self, evidence: Evidence) -> list[Check]:
         from provision.verify.runner import run_checks
 
         self._waiting[evidence.name] = evidence
         with self._turn:
-            if evidence.name not in self._judged:
+            if evidence.name not in self._results:
                 self._waiting[evidence.name] = evidence  # Again, if another's session broke down.
                 batch = [self._waiting.pop(name) for name in list(self._waiting)]
-                self._judged |= run_checks(batch, self._site_checks)
-            return self._judged.pop(evidence.name)
+                self._results |= run_checks(batch, self._site_checks)
+            return self._results.pop(evidence.name)
