@@ -32,7 +32,8 @@ def test_nvidias_repository_in_both_namings(boot, cli, version, expected, packag
 def test_a_working_driver_stays_until_the_playbook_wants_another(ready, cli):
     setup = ("setup", "--host", ready.name, "--json")
     assert cli(*setup, "--playbook", "server").host["state"] == "unchanged"
-    assert loaded_driver(cli(*setup, "--set", "driver.version=595", "--reboot")) == "595.91.07"
+    upgrade = ("--playbook", "default", "--set", "driver.version=595", "--reboot")
+    assert loaded_driver(cli(*setup, *upgrade)) == "595.91.07"
     assert not [name for name in probes.installed(ready) if "-580" in name]
 
 

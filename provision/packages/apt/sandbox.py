@@ -46,7 +46,7 @@ Dir::Etc::sourcelist "$folder/etc/apt/sources.list";
 Dir::Etc::sourceparts "$folder/etc/apt/sources.list.d";
 Dir::Etc::preferencesparts "$folder/etc/apt/preferences.d";
 Acquire::Languages "none";
-// With deb-src lines, `apt-cache madison` would read every Sources file again for each name.
+// With deb-src lines, apt-cache madison would read every Sources file again for each name.
 Acquire::IndexTargets::deb-src::Sources::DefaultEnabled "false";
 #clear APT::Update;
 #clear APT::Install;
