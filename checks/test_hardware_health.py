@@ -42,11 +42,11 @@ def test_gpu_memory_is_sound(gpus: tuple[GpuHealth, ...], seen: Seen) -> None:
     if worn := [f"{gpu}: {', '.join(_defects(gpu))}" for gpu in gpus if _defects(gpu)]:
         fix = "save the evidence with `sudo nvidia-bug-report.sh`, and have the GPU replaced"
         raise Fail("; ".join(worn), cause=_ECC, fix=fix)
-    if hurt := [gpu for gpu in gpus if _reasons_to_reset(gpu)]:
+    if failing := [gpu for gpu in gpus if _reasons_to_reset(gpu)]:
         raise Fail(
-            "; ".join(f"{gpu}: {', '.join(_reasons_to_reset(gpu))}" for gpu in hurt),
+            "; ".join(f"{gpu}: {', '.join(_reasons_to_reset(gpu))}" for gpu in failing),
             cause=_ECC,
-            fix=_reset(hurt),
+            fix=_reset(failing),
         )
     if unread := [f"{gpu}: {gpu.memory.unreadable}" for gpu in gpus if gpu.memory.unreadable]:
         verdict = NeedsRoot if all("Permissions" in each for each in unread) else Unknown

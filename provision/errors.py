@@ -4,7 +4,7 @@ from enum import Enum
 
 INTERRUPTED = 130
 NOT_THE_JOB = 125  # With --wait, every other code is the job's own. Docker does the same.
-PUT_IT_RIGHT = "put that right, then run the same command again"  # For want of a better fix.
+FIX_AND_RETRY = "correct that, then run the same command again"  # Until a cause is found.
 
 
 class State(Enum):
@@ -52,7 +52,7 @@ class Failed(ProvisionError):
 
 
 class TimedOut(Failed):
-    """A command was stopped at its deadline."""
+    """A command was stopped at its timeout."""
 
 
 class JobFailed(Failed):
@@ -88,7 +88,7 @@ class HostKeyRefused(Unreachable):
 
 
 class Busy(ProvisionError):
-    """A change would hurt running work."""
+    """A change would interrupt running work."""
 
     state = State.BUSY
 

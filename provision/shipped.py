@@ -1,4 +1,4 @@
-"""Find the folders that a wheel holds inside the package, and a checkout beside it."""
+"""Find the directories that a wheel holds inside the package, and a checkout beside it."""
 
 from pathlib import Path
 

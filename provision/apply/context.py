@@ -8,7 +8,7 @@ from typing import Protocol
 from provision.apply import detached, lock
 from provision.apply.journal import Recorder
 from provision.config.playbook import Playbook, Timeouts
-from provision.errors import PUT_IT_RIGHT, Failed
+from provision.errors import FIX_AND_RETRY, Failed
 from provision.steps.changes import Change
 from provision.transport.connection import ROOT, Connection
 from provision.transport.process import Result
@@ -63,4 +63,4 @@ class ApplyContext:
 
 def check(what: str, result: Result, cause: str | None = None) -> None:
     if not result.ok:
-        raise Failed(f"could not {what}:\n{result.error_tail}", fix=PUT_IT_RIGHT, cause=cause)
+        raise Failed(f"could not {what}:\n{result.error_tail}", fix=FIX_AND_RETRY, cause=cause)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from provision.apply.context import ApplyContext, check
-from provision.errors import PUT_IT_RIGHT, Failed, Locked, Refused, TimedOut
+from provision.errors import FIX_AND_RETRY, Failed, Locked, Refused, TimedOut
 from provision.facts.packages import PackageChange
 from provision.packages.apt import apt_cli, apt_scripts
 from provision.packages.apt.sandbox import simulate
@@ -84,7 +84,9 @@ def _save(context: ApplyContext, packages: Sequence[PackageChange]) -> None:
         context, "save the old packages", apt_scripts.save(packages), context.timeouts.packages
     )
     if lost := [line.split(maxsplit=1)[1] for line in said if line.startswith(apt_scripts.UNSAVED)]:
-        context.observer.note(f"there is no way back: no copy could be saved of {', '.join(lost)}")
+        context.observer.note(
+            f"this cannot be rolled back: no copy could be saved of {', '.join(lost)}"
+        )
 
 
 def _when_free(
@@ -119,7 +121,7 @@ def _dpkg_failure(context: ApplyContext, what: str, result: Result) -> Failed:
             fix="choose a driver.version that supports the kernel; a plain retry will fail again",
             cause=BUILD_FAILED,
         )
-    return Failed(f"could not {what}:\n{said}", fix=PUT_IT_RIGHT)
+    return Failed(f"could not {what}:\n{said}", fix=FIX_AND_RETRY)
 
 
 def _attached(context: ApplyContext, what: str, script: str, seconds: int) -> list[str]:

@@ -44,7 +44,7 @@ digest() {{ [ ! -e "$1" ] || sha256sum < "$1" | cut -c 1-64; }}
 """
     if change.result is None:
         return f'{check}rm "$file"'
-    # apt passes over a name that ends in ~ without a word, should a power loss leave one.
+    # apt skips a name that ends in ~ without a word, should a power loss leave one.
     return f"""{check}
 mkdir -p "${{file%/*}}"
 draft=$(mktemp "$file.XXXXXX~")

@@ -67,7 +67,7 @@ def _preview(one: OneHost, options: RunOptions, job: Job, placement: Placement) 
     one.extras |= {"docker_command": planned.docker_command, "variables": names}
     if not planned.image:
         one.host.note(f"{job.image} would be pulled first")
-    one.host.note(f"it reads these variables from standard input: {', '.join(names)}")
+    one.host.note(f"it reads these environment variables from stdin: {', '.join(names)}")
     one.result(shlex.join(planned.docker_command))
 
 

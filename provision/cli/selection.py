@@ -110,10 +110,10 @@ def named_or_known(options: HostOptions) -> list[Target]:
     known = _limited(targets.remembered(), options.limit)
     if not known:
         raise BadInput(
-            "no host was given, and none has been set up from this folder",
+            "no host was given, and none has been set up from this directory",
             fix="add --host NAME or --inventory FILE",
         )
-    _say(f"Taking the hosts that were set up from this folder: {fold([t.name for t in known])}")
+    _say(f"Taking the hosts that were set up from this directory: {fold([t.name for t in known])}")
     return [_with_flags(target, options) for target in known]
 
 

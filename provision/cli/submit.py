@@ -107,7 +107,7 @@ def _start(one: OneCluster, request: Request, options: SubmitOptions) -> None:
         raise _failure(job.name, watch.explained(ending), watch.log_tail(ending, _LOG_TAIL))
     if reason and reason.lasts:
         stop = one.command("stop", job.name)
-        fix = f"{reason.fix or 'put that right'}. The job stays queued until: {stop}"
+        fix = f"{reason.fix or 'correct that'}. The job stays queued until: {stop}"
         raise Busy(f"{job.name} cannot start: {reason.summary}", fix=fix, cause=reason.cause)
     why = f": {reason.summary}" if reason else ""
     one.result(f"{one.cluster}: {job.name} of {job.image} is {status.row.state}{why}")

@@ -72,7 +72,7 @@ def _recipe(options: SubmitOptions, name: str) -> ImageBuild | None:
         return None
     folder = Path(options.code or Path(options.dockerfile or "").parent).expanduser()
     if options.code and not folder.is_dir():
-        raise BadInput(f"--code needs a folder, and {folder} is not one")
+        raise BadInput(f"--code needs a directory, and {folder} is not one")
     image = tagged(options.push, name, datetime.now(timezone.utc))
     platform = checked_platform(options.platform)
     if options.image:

@@ -1,4 +1,4 @@
-"""`verify`: check the named hosts, or those that were set up from this folder."""
+"""`verify`: check the named hosts, or those that were set up from this directory."""
 
 from functools import partial
 from pathlib import Path
@@ -47,7 +47,7 @@ def run(options: VerifyOptions, invocation: Invocation) -> int:
 def _folder_of_checks(name: str) -> Path:
     folder = Path(name).expanduser().resolve()
     if not (name and folder.is_dir()):
-        raise BadInput(f"--checks needs a folder, and {name!r} is not one")
+        raise BadInput(f"--checks needs a directory, and {name!r} is not one")
     if not (any(folder.rglob("test_*.py")) or any(folder.rglob("*_test.py"))):
         raise BadInput(f"there is no test_*.py in {name}")
     return folder

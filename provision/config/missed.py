@@ -1,4 +1,4 @@
-"""The last `setup` from this folder that failed before it changed a host, or never reached it.
+"""The last `setup` from this directory that failed before it changed a host, or never reached it.
 
 The host's journal cannot know of it, and `rollback` must not take back the run before in its place.
 """

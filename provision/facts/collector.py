@@ -14,7 +14,7 @@ class UnknownFact(Failed):
 
 
 class NoAnswer(UnknownFact):
-    """A command was still running at its deadline."""
+    """A command was still running at its timeout."""
 
 
 @dataclass(frozen=True)

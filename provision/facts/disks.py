@@ -9,7 +9,7 @@ from provision.facts.files import CONTAINERD_CONFIG, DAEMON_JSON
 
 DOCKER_STORE, CONTAINERD_STORE = "/var/lib/docker", "/var/lib/containerd"
 _PLACES = "/usr /boot /var/tmp /var/cache/apt /var/lib/dkms /var/backups"
-# Sets $docker and $containerd to their folders.
+# Sets $docker and $containerd to their directories.
 FIND_STORES = f"""
     docker=$(! {{ {IS_RUNNING}; }} || {DOCKER} info -f '{{{{.DockerRootDir}}}}' 2>/dev/null)
     [ -n "$docker" ] ||

@@ -19,7 +19,7 @@ _KILLED = 137
 
 # Subjects are stages of one pipeline, so they run at once, and each passes on what came before it.
 # A process stuck in the driver survives even SIGKILL, and would hold our output open for ever.
-# So it writes to a `cat` that has a deadline of its own.
+# So it writes to a `cat` that has a timeout of its own.
 # The Rust coreutils' `timeout` kills only its child, so we kill the rest of its process group.
 _ASK = """
 ask() {{

@@ -8,7 +8,7 @@ import subprocess
 import threading
 from contextlib import suppress
 
-from provision.errors import PUT_IT_RIGHT, Failed
+from provision.errors import FIX_AND_RETRY, Failed
 from provision.fleet.host import Host
 from provision.redaction import sanitize
 
@@ -24,7 +24,7 @@ def run_hook(flag: str, command: str, host: Host) -> None:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        start_new_session=True,  # So that the deadline can end all that it starts.
+        start_new_session=True,  # So that the timeout can end all that it starts.
     )
 
     def stop() -> None:
@@ -54,4 +54,4 @@ def run_hook(flag: str, command: str, host: Host) -> None:
     atexit.unregister(stop)
     listener.join(1)  # Something that it left running may keep the pipe open.
     if ending:
-        raise Failed("\n".join([f"the {flag} command {ending}", *said]), fix=PUT_IT_RIGHT)
+        raise Failed("\n".join([f"the {flag} command {ending}", *said]), fix=FIX_AND_RETRY)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from provision.errors import PUT_IT_RIGHT, Failed, ProvisionError
+from provision.errors import FIX_AND_RETRY, Failed, ProvisionError
 from provision.fleet.host import Host
 
 T = TypeVar("T")
@@ -69,7 +69,7 @@ def record_failure(host: Host, error: Exception) -> None:
     host.log.write(traceback.format_exc())
     if not isinstance(error, ProvisionError):
         error = Failed(f"internal error: {error!r}", fix="run again with --debug, and report it")
-    elif error.fix == PUT_IT_RIGHT or (
+    elif error.fix == FIX_AND_RETRY or (
         isinstance(error, Failed) and not (error.cause and error.fix)
     ):
         _explain(error, host.name)
@@ -83,7 +83,7 @@ def _explain(error: ProvisionError, host_name: str) -> None:
 
     if not error.cause and (findings := diagnose(str(error))) and findings[0].certain:
         error.cause = findings[0].cause.id
-    if error.cause and error.fix in (None, PUT_IT_RIGHT):
+    if error.cause and error.fix in (None, FIX_AND_RETRY):
         error.fix = cause(error.cause).fix.replace(
             "--host HOST", f"--host {shlex.quote(host_name)}"
         )

@@ -91,7 +91,7 @@ class Rollout:
 
     def _reason_to_halt(self, name: str, outcome: Outcome, is_canary: bool) -> NotAttempted | None:
         if is_canary and outcome is Outcome.FAILED:
-            fix = "mend it, or leave it out with --limit, and run the same command again"
+            fix = "repair it, or leave it out with --limit, and run the same command again"
             return NotAttempted(f"the canary, {name}, failed", fix=fix)
         if is_canary and outcome is Outcome.HALF_WAY:
             fix = "let it finish, and run the same command again"
@@ -99,7 +99,7 @@ class Rollout:
         if len(self._failed) > self._policy.max_failures:
             return NotAttempted(
                 f"{fold(self._failed)} failed, and --max-failures is {self._policy.max_failures}",
-                fix="mend the cause, and run the same command again",
+                fix="correct the cause, and run the same command again",
             )
         return None
 

@@ -86,7 +86,7 @@ class DriverSearch:
         branches = ", ".join(map(str, sorted(self._branches))) or "none"
         return NoDriver(
             f"no driver fits in {' or '.join(each.title for each in searched)}"
-            f" (branches on offer: {branches}): {'; '.join(filter(None, needs))}",
+            f" (branches available: {branches}): {'; '.join(filter(None, needs))}",
             fix="try another driver.source or driver.version, or a later release of the system",
             cause="gpu-not-supported-by-release",
         )

@@ -55,7 +55,7 @@ def last_on(history: History, missed: Missed | None) -> Attempt | None:
     if not (run := history.last_setup):
         return None
     if missed and missed.run > run.id:
-        # The same setup again, which failed to mend a host, must not block the way back.
+        # The same setup again, which failed to fix a host, must not block the way back.
         is_same = missed.wanted == run.wanted and (missed.was_tried or run.is_open)
         if not is_same:
             return Attempt(missed.run, _playbook(history.standing), missed.wanted, True)

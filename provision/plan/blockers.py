@@ -1,4 +1,4 @@
-"""Hold back the steps that would hurt running work, and those that build on them."""
+"""Hold back the steps that would interrupt running work, and those that build on them."""
 
 from collections.abc import Set
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Say whose work a change would hurt. Not being able to tell counts as busy."""
+"""Say whose work a change would interrupt. Not being able to tell counts as busy."""
 
 from collections.abc import Iterable, Iterator
 
@@ -19,7 +19,7 @@ _MOST_NAMED = 20
 def find_blocker(facts: Facts, change: Change) -> Busy | None:
     try:
         if hit := list(dict.fromkeys(_victims(facts, change.disturbs))):
-            return Busy(f'"{change.summary}" would hurt {listed(hit, _MOST_NAMED)}', fix=_FIX)
+            return Busy(f'"{change.summary}" would interrupt {listed(hit, _MOST_NAMED)}', fix=_FIX)
         if Disturbs.RELOAD in change.disturbs and (hit := _at_risk_from_reload(facts)):
             names = listed(hit, _MOST_NAMED)
             return Busy(
@@ -28,7 +28,7 @@ def find_blocker(facts: Facts, change: Change) -> Busy | None:
                 cause="container-loses-gpu-on-daemon-reload",
             )
     except UnknownFact as unknown:
-        return Busy(f'"{change.summary}" might hurt running work: {unknown}', fix=_FIX)
+        return Busy(f'"{change.summary}" might interrupt running work: {unknown}', fix=_FIX)
     return None
 
 

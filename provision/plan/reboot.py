@@ -26,7 +26,7 @@ def find_blocker(facts: Facts, coming: Plan | None = None) -> RebootNeeded | Non
         return None
     return RebootNeeded(
         f"a reboot is needed, and the host may not come back whole: {'; '.join(doubts)}",
-        fix="mend that, and run again; or, if you can do without it, leave out --reboot and"
+        fix="correct that, and run again; or, if you can do without it, leave out --reboot and"
         " reboot the host from its console",
     )
 

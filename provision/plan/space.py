@@ -63,7 +63,7 @@ def check(facts: Facts, playbook: Playbook, plan: Plan, sizes: Sizes) -> Iterato
 
 
 def image_store(facts: Facts, playbook: Playbook, new_docker: str | None) -> str:
-    """From Docker 29, a new installation keeps images in containerd's folder."""
+    """From Docker 29, a new installation keeps images in containerd's directory."""
     docker, containerd = docker_storage.stores(facts, playbook)
     if facts.docker.daemon:
         return containerd if facts.docker.daemon.uses_containerd_store else docker

@@ -60,7 +60,7 @@ class Writer:
         count = len(host.changes)
         tally = f" ({count} change{'s' * (count != 1)})" if count else ""
         if unseen := sum(not check.required for check in host.checks):
-            tally += f", with {unseen} check{'s' * (unseen != 1)} unknown for want of sudo"
+            tally += f", with {unseen} check{'s' * (unseen != 1)} unknown without sudo"
         colour = {0: "green", 4: "yellow"}.get(host.state.exit_code, "red")
         self._line((f"{host.name}: ", "bold"), (host.state.value, f"bold {colour}"), (tally, ""))
         if host.state is State.PLANNED:

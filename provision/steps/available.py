@@ -1,4 +1,4 @@
-"""What apt has on offer."""
+"""What apt has available."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -15,7 +15,7 @@ from provision.steps.step import Step
 
 
 def stores(facts: Facts, playbook: Playbook) -> tuple[str, str]:
-    """dockerd's folder and containerd's, as they will be."""
+    """dockerd's directory and containerd's, as they will be."""
     disks = facts.disks
     if _may_place(facts, playbook):
         return _wanted(playbook)
@@ -83,7 +83,7 @@ and once `docker images` lists them all, empty {CONTAINERD_STORE}"""
 
 
 def beside_docker(facts: Facts) -> str:
-    """Inside Docker's own folder, where the one beside it would be on another disk."""
+    """Inside Docker's own directory, where the one beside it would be on another disk."""
     disks = facts.disks
     beside, inside = disks.places_near_docker
     is_same_disk = disks.by_place[beside].mount == disks.by_place[disks.docker_store].mount

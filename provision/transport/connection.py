@@ -1,4 +1,4 @@
-"""Run scripts on a host as any user, each with a deadline."""
+"""Run scripts on a host as any user, each with a timeout."""
 
 import threading
 import time
@@ -231,7 +231,7 @@ class Connection(ABC):
 
     @contextmanager
     def _watched(self, seconds: int) -> Iterator[None]:
-        """The host enforces deadlines itself. This one is for when it has stopped answering."""
+        """The host enforces timeouts itself. This one is for when it has stopped answering."""
         expired = threading.Event()
 
         def give_up() -> None:

@@ -97,7 +97,7 @@ class Hop:
             connect_timeout=seconds,
             connect_kwargs={
                 "sock": link,
-                "banner_timeout": seconds + 5,  # Never races the deadline above.
+                "banner_timeout": seconds + 5,  # Never races the timeout above.
                 "auth_timeout": max(timeout, 60),
                 "transport_factory": transport,
                 "auth_strategy": Authentication(settings, self._passwords, self._notices, may_ask),

@@ -98,5 +98,5 @@ def _find(name: str, file: Path) -> Iterator[tuple[str, PublicKey]]:
     for words in map(str.split, found.stdout.splitlines()):
         marker = words.pop(0) if words and words[0].startswith("@") else ""
         if words and words[0] != "#":
-            with suppress(ValueError):  # ssh too passes over a line that it cannot read.
+            with suppress(ValueError):  # ssh too skips a line that it cannot read.
                 yield marker, public_keys.from_line(" ".join(words[1:]))

@@ -89,7 +89,7 @@ class SshProcess:
                 heard = time.monotonic()
 
     def _require_life(self) -> None:
-        """A quiet command and a stalled link look alike, and apt's deadline is an hour away."""
+        """A quiet command and a stalled link look alike, and apt's timeout is an hour away."""
         transport = self._channel.get_transport()
         try:
             transport.open_session(timeout=self._patience).close()

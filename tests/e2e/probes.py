@@ -10,7 +10,7 @@ CUDA_IMAGE = "$(docker images --format '{{.Repository}}:{{.Tag}}' nvcr.io/nvidia
 
 
 def disk_state(host):
-    """Any write changes a file's ctime, and any new or removed file its folder's."""
+    """Any write changes a file's ctime, and any new or removed file its directory's."""
     listing = host.sh(f"find {TREES} ! -path /var/tmp -printf '%p %C@ %s\\n'")
     return {line for line in listing.splitlines() if "systemd-private" not in line}
 

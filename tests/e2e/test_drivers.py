@@ -53,7 +53,7 @@ def test_the_server_playbook_reboots_when_only_a_newer_kernel_has_modules(boot, 
     ("history", "setting", "complaint"),
     [
         ("true", "driver.version=470", "L40S (10de:26b9) needs driver 535 or newer"),
-        ("true", "driver.version=570", "branches on offer: 580, 595, 620"),
+        ("true", "driver.version=570", "branches available: 580, 595, 620"),
         (
             "apt-mark hold nvidia-utils-580",
             "driver.version=595",

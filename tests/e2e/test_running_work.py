@@ -92,7 +92,7 @@ def test_a_docker_that_does_not_answer_counts_as_busy(ready, cli):
     ready.sh("""echo 'case "$*" in *" ps "*) exit 1;; esac; exec /usr/bin/docker "$@"' \
         >> /usr/local/bin/docker; chmod +x /usr/local/bin/docker""")
     refused = cli("setup", "--host", ready.name, "--reboot", expect=4)
-    assert "might hurt running work" in refused.stdout
+    assert "might interrupt running work" in refused.stdout
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ CERTIFIED, SHA1_SIGNED, RSA, ONLY_CBC, ONLY_MD5, NARROW = range(2220, 2226)
 
 @pytest.fixture(scope="module")
 def keys(servers, tmp_path_factory):
-    """A folder of keys, and an sshd on `target` for each of the ports above."""
+    """A directory of keys, and an sshd on `target` for each of the ports above."""
     target, folder = servers[0], tmp_path_factory.mktemp("keys")
     for name, kind in ("host", "ed25519"), ("other", "ed25519"), ("ca", "rsa"), ("rsa", "rsa"):
         keygen("-t", kind, *["-b", "2048"] * (kind == "rsa"), "-N", "", "-f", folder / name)

@@ -72,7 +72,7 @@ def test_a_package_that_cannot_be_saved_is_said_to_have_no_way_back(ready, cli):
     upgrade = ("--set=driver.version=595", "--set=driver.source=cuda", "--json")
     notes = cli("setup", "--host", ready.name, *upgrade, expect=4).host["notes"]
     assert "no copy could be saved of nvidia-utils-580" in " ".join(notes)
-    assert "no way back" in cli("rollback", "--host", ready.name, expect=2).stdout
+    assert "cannot be rolled back" in cli("rollback", "--host", ready.name, expect=2).stdout
 
 
 def test_uninstall_leaves_the_host_as_it_was_found_but_for_what_others_need(boot, ready, cli):
@@ -117,4 +117,4 @@ def test_what_the_host_already_had_is_kept(boot, cli, task):
 @pytest.mark.full
 def test_a_system_upgrade_has_no_way_back(ready, cli):
     cli("setup", "--host", ready.name, "--set=system.upgrade=true", "--reboot", "--no-verify")
-    assert "no way back" in cli("rollback", "--host", ready.name, expect=2).stdout
+    assert "cannot be rolled back" in cli("rollback", "--host", ready.name, expect=2).stdout

@@ -13,7 +13,7 @@ class GkeOptions:
     zone: str | None = value("ZONE", "such as us-central1-a; a region, for a regional cluster")
     dry_run: bool = switch("print the plan and its gcloud commands, and change nothing")
     yes: bool = switch("do not ask before going ahead; needed without a terminal")
-    timeout: int | None = number("SECONDS", "the deadline for each command and each wait", 1, DAY)
+    timeout: int | None = number("SECONDS", "the timeout for each command and each wait", 1, DAY)
     json: bool = switch("print one JSON document, and progress on standard error")
     debug: bool = switch("also print the log, with tracebacks, on standard error")
 

@@ -54,7 +54,7 @@ class HostOptions(CommonOptions):
     limit: list[str] = values("PATTERN", "only these hosts or groups; !NAME leaves one out")
     parallel: int | None = number("N", "work on this many hosts at once (default: 32)", 1, 256)
     ssh_config: str | None = value("FILE", "use this file instead of ~/.ssh/config")
-    timeout: int | None = number("SECONDS", "the deadline for each command and each wait", 1, DAY)
+    timeout: int | None = number("SECONDS", "the timeout for each command and each wait", 1, DAY)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class LoginOptions(HostOptions):
 class ChangeOptions(HostOptions):
     dry_run: bool = switch("print the exact plan, and change nothing")
     yes: bool = switch("do not ask before going ahead")
-    interrupt_jobs: bool = switch("go ahead even if that hurts running work")
+    interrupt_jobs: bool = switch("go ahead even if that interrupts running work")
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class SetupOptions(LoginOptions, RolloutOptions):
 class HistoryOptions(HostOptions):
     """List the runs that have changed hosts, oldest first.
 
-    With no --host or --inventory, it takes the hosts that were set up from this folder.
+    With no --host or --inventory, it takes the hosts that were set up from this directory.
     """
 
 
@@ -113,7 +113,7 @@ class HistoryOptions(HostOptions):
 class VerifyOptions(HostOptions):
     """Check hosts, and give the cause and fix of each failure.
 
-    With no --host or --inventory, it checks those that were set up from this folder.
+    With no --host or --inventory, it checks those that were set up from this directory.
     """
 
     quick: bool = switch("write nothing, pull nothing and start no container")
@@ -121,7 +121,7 @@ class VerifyOptions(HostOptions):
     no_pull: bool = switch("use only images that the host already has")
     allow_no_gpu: bool = switch("skip the GPU checks on a host without one")
     frameworks: bool = switch("test PyTorch, TensorFlow or PaddlePaddle in the playbook's images")
-    checks: str | None = value("DIR", "also run the testinfra tests in this folder")
+    checks: str | None = value("DIR", "also run the testinfra tests in this directory")
     junit: str | None = value("FILE", "also write the results as JUnit XML")
     html: str | None = value("FILE", "also write the results as one web page")
 
@@ -130,5 +130,5 @@ class VerifyOptions(HostOptions):
 class StatusOptions(HostOptions):
     """Show GPUs, who uses them, versions, and the hosts that differ from their group.
 
-    With no --host or --inventory, it takes the hosts that were set up from this folder.
+    With no --host or --inventory, it takes the hosts that were set up from this directory.
     """

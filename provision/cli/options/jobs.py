@@ -15,7 +15,7 @@ class ContainerOptions:
 
     image: str | None = value("IMAGE", "the container image")
     gpu_count: int | None = number("N", "any N free GPUs (default: 1)", 0, MOST_GPUS)
-    env: list[str] = values("NAME[=VALUE]", "a variable; NAME alone takes this shell's; repeatable")
+    env: list[str] = values("NAME[=VALUE]", "an environment variable; NAME alone passes it on")
     env_file: list[str] = values("FILE", "NAME=VALUE lines; repeatable")
     shm_size: str | None = value("SIZE", "shared memory, such as 16g")
     command: list[str] = after_dashes("COMMAND")
@@ -33,7 +33,7 @@ class PlacementOptions:
 @dataclass(frozen=True)
 class JobOptions(ContainerOptions):
     name: str | None = value("NAME", "the job's name, for logs and stop")
-    code: str | None = value("DIR", "a folder of this machine in which the job starts")
+    code: str | None = value("DIR", "a directory of this machine in which the job starts")
     wait: bool = switch("stream the log, and exit with the job's code; ours is then 125")
     dry_run: bool = switch("print what would be run, and start nothing")
 
@@ -53,7 +53,7 @@ class RunOptions(PlacementOptions, JobOptions, HostOptions):
     """
 
     share_gpus: bool = switch("start even on GPUs that are in use")
-    no_home: bool = switch("do not mount your home folder")
+    no_home: bool = switch("do not mount your home directory")
     workdir: str | None = value("DIR", "where it starts (default: the code, or your home)")
     port: list[str] = values("[[ADDRESS:]PORT:]PORT", "publish on the host's loopback; repeatable")
     setup: str | None = value("FILE", "a script of this machine, run first in the container")

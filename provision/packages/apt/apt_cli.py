@@ -52,7 +52,7 @@ def parse_origins(madison: str) -> dict[tuple[str, str], tuple[str, ...]]:
 
 
 def parse_available(text: str) -> AvailablePackages:
-    """From `apt-cache madison` and `apt-cache show`. What is only installed is not on offer."""
+    """From `apt-cache madison` and `apt-cache show`. What is only installed is not available."""
     origins, available = parse_origins(text), {}
     for record in re.split(r"(?m)^(?=Package: )", text)[1:]:
         fields = dict(re.findall(r"(?m)^(\w+): (.*)", record))

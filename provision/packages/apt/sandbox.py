@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from provision.catalog.repositories import Repository
-from provision.errors import PUT_IT_RIGHT, Failed, ProvisionError, Refused
+from provision.errors import FIX_AND_RETRY, Failed, ProvisionError, Refused
 from provision.facts.activity import APT_COPIES
 from provision.facts.files import APT_PROXY, SITE_CA
 from provision.facts.packages import PackageChange
@@ -136,7 +136,7 @@ class Sandbox:
         failures = apt_cli.fetch_failures(result.stdout)
         if not result.ok and not failures:
             said = result.error_tail.replace(self._folder, "")
-            raise Refused(f"the host's apt is broken: {said}", fix=PUT_IT_RIGHT)
+            raise Refused(f"the host's apt is broken: {said}", fix=FIX_AND_RETRY)
         return failures
 
     def available(self, pattern: str) -> AvailablePackages:
@@ -146,7 +146,7 @@ all=$({cache} pkgnames)
 names=$(printf '%s\\n' "$all" | grep -E {shlex.quote(pattern)}) || exit 0
 {cache} madison $names
 {cache} show $names | sed -nE '/^(Package|Version|Depends):/p'"""
-        result = self._connection.run(script, user=ROOT, log_as="list the drivers on offer")
+        result = self._connection.run(script, user=ROOT, log_as="list the available drivers")
         if not result.ok:
             raise Failed(f"could not read apt's package lists: {result.error_tail}")
         return apt_cli.parse_available(result.stdout)
@@ -169,7 +169,7 @@ names=$(printf '%s\\n' "$all" | grep -E {shlex.quote(pattern)}) || exit 0
         return result
 
     def _run_in_copy(self, what: str, script: str, files: Sequence[WriteSource]) -> None:
-        """The script calls `write_files` to put these files under the copy's folder."""
+        """The script calls `write_files` to put these files under the copy's directory."""
         lines = ["set -e", f"cd {shlex.quote(self._folder)}", "write_files() { :"]
         for file in files:
             text = file.text

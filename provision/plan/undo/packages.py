@@ -86,7 +86,7 @@ def _require_saved(facts: Facts, back: Sequence[PackageChange]) -> None:
     if lost:
         names = ", ".join(f"{each.name} {each.new}" for each in lost)
         raise Refused(
-            f"there is no way back, since no copy was saved of {names}",
+            f"this cannot be rolled back, since no copy was saved of {names}",
             fix="install a driver that apt still offers: setup --set driver.version=BRANCH",
         )
 
@@ -95,7 +95,7 @@ def _require_a_kernel(present: Set[str], going: Set[str]) -> None:
     kernels = {name for name in present if re.match(r"linux-image-(unsigned-)?\d", name)}
     if kernels and kernels <= going:
         raise Refused(
-            "there is no way back: the kernel that the earlier driver ran on has been removed",
+            "this cannot be rolled back: the earlier driver's kernel has been removed",
             fix="install a driver that apt still offers: setup --set driver.version=BRANCH",
         )
 

@@ -29,7 +29,7 @@ def runs(facts: Facts, to: str | None) -> list[JournalRun]:
         undoer = history.taken_back_by.get(run.id)
         if undoer and undoer in since and run.effects.can_be_seen:
             raise Refused(
-                f"there is no way back: the {undoer.task} {undoer.id} took back run {run.id},"
+                f"this cannot be rolled back: the {undoer.task} {undoer.id} took back run {run.id},"
                 " and rollback does not make changes again",
                 fix="run setup with the settings that you want",
             )
@@ -68,7 +68,9 @@ def taking_back(facts: Facts, task: Task, done: Effects, why: str) -> list[Chang
     if task == "uninstall":
         moves = list(packages.only_added(facts, done.packages, why))
     elif final := next((entry for entry in done.entries if entry.final), None):
-        raise Refused(f"there is no way back: the setup {final.run} upgraded the whole system")
+        raise Refused(
+            f"this cannot be rolled back: the setup {final.run} upgraded the whole system"
+        )
     else:
         moves = list(packages.as_before(facts, done.packages, why))
 

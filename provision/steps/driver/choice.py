@@ -64,7 +64,7 @@ class DriverRequirements:
             )
 
     def best_known(self) -> Module:
-        """The choice that `setup` makes when every branch of the catalog is on offer."""
+        """The choice that `setup` makes when every branch of the catalog is available."""
         self.require_possible()
         versions = [branch.newest for branch in branches.known().values()]
         fitting = list(filter(self.is_met_by, _builds(versions)))

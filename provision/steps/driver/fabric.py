@@ -25,7 +25,7 @@ def is_missing(facts: Facts, module: Module) -> bool:
 
 
 def packages(facts: Facts, module: Module, available: AvailablePackages) -> tuple[str, ...]:
-    """Empty when the manager is not on offer at exactly the driver's version."""
+    """Empty when the manager is not available at exactly the driver's version."""
 
     def matching(name: str) -> tuple[str, ...]:
         found = (

@@ -4,7 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from provision.errors import PUT_IT_RIGHT, Failed, ProvisionError, State, TimedOut
+from provision.errors import FIX_AND_RETRY, Failed, ProvisionError, State, TimedOut
 from provision.plan.plan import Plan
 from provision.report.model import HostReport, Report
 from provision.steps.changes import Run
@@ -99,4 +99,4 @@ class GkeTask(ABC):
 
 
 def had_no_effect(what: str) -> Failed:
-    return Failed(f"gcloud reported success, but did not {what}", fix=PUT_IT_RIGHT)
+    return Failed(f"gcloud reported success, but did not {what}", fix=FIX_AND_RETRY)

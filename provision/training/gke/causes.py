@@ -4,7 +4,7 @@ import re
 
 from provision.catalog import causes
 from provision.diagnosis import likeliest_in
-from provision.errors import PUT_IT_RIGHT, Failed, ProvisionError, Refused, Unreachable
+from provision.errors import FIX_AND_RETRY, Failed, ProvisionError, Refused, Unreachable
 
 _KINDS: dict[str, type[ProvisionError]] = {
     "gcloud-login": Unreachable,
@@ -26,7 +26,7 @@ def error(
 def explained(what: str, said: str, project: str) -> ProvisionError:
     cause = likeliest_in(("gke",), said)
     if cause is None:
-        return Failed(f"{what}:\n{said}", fix=PUT_IT_RIGHT)
+        return Failed(f"{what}:\n{said}", fix=FIX_AND_RETRY)
     api = re.search(r"/apis/api/([\w.-]+)/overview", said)
     message = f"{what}. {cause.summary}\n{said}"
     return error(cause.id, message, project, api[1] if api else "SERVICE")

@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 _AUTH_PLUGIN = "gke-gcloud-auth-plugin"
-# A file that we cannot read counts as not set up. gcloud then mends it, or says what is wrong.
+# A file that we cannot read counts as not set up. gcloud then fixes it, or says what is wrong.
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError)
 
 
@@ -22,7 +22,7 @@ class Client:
 
 
 def read(gcloud: Path) -> Client:
-    # gcloud also looks in its own folder, and then writes the whole path into the kubeconfig.
+    # gcloud also looks in its own directory, and then writes the whole path into the kubeconfig.
     plugin = shutil.which(_AUTH_PLUGIN) or shutil.which(gcloud.resolve().with_name(_AUTH_PLUGIN))
     return Client(bool(plugin), *_current_context(), _registries())
 

@@ -1,4 +1,4 @@
-"""Runs the user's gcloud, with a deadline and with no questions of its own."""
+"""Runs the user's gcloud, with a timeout and with no questions of its own."""
 
 import os
 import shlex
@@ -85,7 +85,7 @@ def _finished(command: Sequence[str], seconds: int) -> Result:
         stderr=subprocess.PIPE,
         encoding="utf-8",
         errors="replace",
-        start_new_session=True,  # gcloud is a script, and the deadline must end its Python too.
+        start_new_session=True,  # gcloud is a script, and the timeout must end its Python too.
     ) as process:
         try:
             stdout, stderr = process.communicate(timeout=seconds)

@@ -26,7 +26,7 @@ class Caller:
     groups: tuple[int, ...]
     home: str
     host_name: str
-    now: str  # By the host's clock, fit to name a folder.
+    now: str  # By the host's clock, fit to name a directory.
     memory: int
     most_locked: int | None = None  # Bytes, where even root may not raise the limit.
     has_tmux: bool = True

@@ -1,4 +1,4 @@
-"""Pack a folder of code as `docker build` would, less what is rarely meant to leave the machine."""
+"""Pack a directory of code as `docker build` would, less what should not leave this machine."""
 
 import io
 import os
@@ -29,7 +29,7 @@ class _Rule:
 def pack(folder: Path, ignore_file: Path | None = None) -> bytes:
     """A gzipped tar. Links stay links, and are not followed."""
     if not folder.is_dir():
-        raise BadInput(f"--code needs a folder, and {folder} is not one")
+        raise BadInput(f"--code needs a directory, and {folder} is not one")
     data = io.BytesIO()
     try:
         paths = _within_limits(folder, _rules(ignore_file or folder / ".dockerignore"))
@@ -62,7 +62,7 @@ def _walk(root: Path, prefix: str, rules: Sequence[_Rule]) -> Iterator[str]:
         is_kept = not last or last.keeps
         if is_kept and (is_folder or entry.is_symlink() or entry.is_file()):
             yield path
-        # As in Docker, an ignored folder is entered only for an exception that may be in it.
+        # As in Docker, an ignored directory is entered only for an exception that may be in it.
         if is_folder and (is_kept or any(_may_keep_below(rule, path) for rule in rules)):
             yield from _walk(root, f"{path}/", rules)
 

@@ -100,7 +100,7 @@ def stop(host: Host, record: Record, grace: int = GRACE) -> Record:
 
 
 def forget(host: Host, record: Record) -> None:
-    """Delete the folder of a job that is over, with its log."""
+    """Delete the directory of a job that is over, with its log."""
     host.connection.require(
         "remove a job", scripts.forget(record.folder), user=host.connection.user
     )

@@ -8,7 +8,7 @@ from provision.config.validation import fits
 from provision.errors import BadInput
 
 GRACE = 120  # Seconds in which a job that is being stopped may write a checkpoint.
-CODE = "/train"  # Where a job finds its code folder.
+CODE = "/train"  # Where a job finds its code directory.
 _UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 
 
@@ -23,7 +23,7 @@ class Job:
 
 
 def checked_name(name: str | None) -> str:
-    """It names a folder, a container and a tmux session, which allows no dot or colon."""
+    """It names a directory, a container and a tmux session, which allows no dot or colon."""
     if not name:
         raise BadInput("no job was named", fix="add --name NAME")
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}", name):

@@ -103,7 +103,7 @@ def _take_gpus_and_run(host: Host, first: Launch) -> None:
             return
         if result.status != scripts.GPU_TAKEN:
             raise Failed(f"could not start {job.name}: {result.error_tail}")
-        # Another launch came first. The same caller keeps the same folder.
+        # Another launch came first. The same caller keeps the same directory.
         site = replace(look(host, job, placement), caller=first.caller)
         launch = preflight.plan(site, job, placement)
     raise Busy("other launches keep taking the GPUs first", fix="run the same command again")

@@ -22,7 +22,7 @@ _OURS = {
 
 @dataclass(frozen=True)
 class Mount:
-    source: str  # A relative one is in the home folder.
+    source: str  # A relative one is in the home directory.
     target: str = ""  # Empty for the source's own path.
     read_only: bool = False
 

@@ -1,4 +1,4 @@
-"""A user's jobs, as their folders on the host and Docker tell. docs/formats.md has the layout."""
+"""A user's jobs, from Docker and their directories on the host. docs/formats.md has the layout."""
 
 import re
 import shlex
@@ -14,7 +14,7 @@ from provision.training.jobs.listing import JobState, Row
 
 FORMAT = 1
 ROOT = ".local/state/gpu-provision/jobs"  # Then the host's name, since homes are often shared.
-# In a job's folder. Its pid alone may be another process's by now.
+# In a job's directory. Its pid alone may be another process's by now.
 KEEPER_IS_ALIVE = 'grep -qsF "/${PWD##*/}/keep" "/proc/$(cat keeper 2>/dev/null)/cmdline"'
 
 
@@ -88,7 +88,7 @@ def collector(name: str | None = None, run: str = "latest") -> Collector[list[Re
     """The latest job of each name, or of this one."""
     names = shlex.quote(name) if name else "*"
     commands = {
-        # Before the folders, since a keeper writes the end and only then removes the container.
+        # Before the directories, since a keeper writes the end and only then removes the container.
         "containers": f"""{IS_RUNNING} && timeout 10 {DOCKER} ps --all --no-trunc \\
             --filter label={JOB_LABEL} --format '{{{{.ID}}}} {{{{.Status}}}}' || echo unknown""",
         "folders": f"""

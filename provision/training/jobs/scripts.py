@@ -13,7 +13,7 @@ from provision.training.jobs.preflight import Launch
 from provision.training.jobs.records import FORMAT, KEEPER_IS_ALIVE, ROOT, Start
 
 LOCKED, NAME_TAKEN, GPU_TAKEN = 71, 72, 73
-# Every user can open this folder, and none can leave a lock file of the wrong owner behind.
+# Every user can open this directory, and none can leave a lock file of the wrong owner behind.
 _TAKE_TURN = """exec 9< /run/lock
 flock --wait {seconds} 9 || {{ echo 'another launch has not finished' >&2; exit 1; }}"""
 
@@ -107,7 +107,7 @@ fi
 
 
 def abandon(folder: str, seconds: int) -> str:
-    """Remove the folder of a job that never started. It fails if the job did."""
+    """Remove the directory of a job that never started. It fails if the job did."""
     folder = shlex.quote(folder)
     return f"""{_TAKE_TURN.format(seconds=seconds)}
 [ ! -e {folder}/job.json ] && rm -rf {folder} || exit

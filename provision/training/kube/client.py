@@ -1,4 +1,4 @@
-"""Requests to one namespace, each with a deadline, and with errors that say what to do."""
+"""Requests to one namespace, each with a timeout, and with errors that say what to do."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from provision.training.kube.objects import KINDS, Object, Part, Pod
 T = TypeVar("T", bound=Part)
 Kind = TypeVar("Kind", bound=Object)
 
-DEADLINE = 30
+TIMEOUT = 30
 _QUIET = 300  # A log that says nothing for so long may be a dead connection.
 
 
@@ -45,7 +45,7 @@ class _Items(Part, frozen=True):
 class Cluster:
     def __init__(self, place: kubeconfig.KubeContext, timeout: int | None = None) -> None:
         self.context, self.namespace = place.context, place.namespace
-        self.timeout = timeout or DEADLINE
+        self.timeout = timeout or TIMEOUT
         self._api = kubeconfig.log_in(place)
 
     def __str__(self) -> str:

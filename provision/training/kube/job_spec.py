@@ -62,7 +62,7 @@ class ClusterJobSpec:
         if self.memory and job.shared_memory and job.shared_memory > self.memory:
             raise BadInput("--shm-size is larger than --memory, of which it is a part")
         if sum(len(value.encode()) for value in job.variables.values()) > _MOST_VARIABLES:
-            raise BadInput("the variables are larger than the 1 MiB that a Secret holds")
+            raise BadInput("the environment variables exceed the 1 MiB that a Secret holds")
 
 
 def cluster_name(name: str | None) -> str:

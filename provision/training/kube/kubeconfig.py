@@ -31,7 +31,7 @@ class KubeContext:
 
 
 def require_client() -> None:
-    fix = "in gpu-provision's folder, run: pip install '.[kubernetes]'"
+    fix = "in gpu-provision's directory, run: pip install '.[kubernetes]'"
     try:
         import kubernetes
     except ImportError:
@@ -65,7 +65,7 @@ def log_in(place: KubeContext) -> "ApiClient":
     from kubernetes import client, config
 
     settings = client.Configuration()
-    settings.retries = False  # Ours are where they are safe, and keep to the deadline.
+    settings.retries = False  # Ours are where they are safe, and keep to the timeout.
     first, *others = place.files
     with _complaints() as complaints:
         try:

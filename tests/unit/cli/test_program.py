@@ -53,7 +53,7 @@ def test_help_wins_wherever_it_stands(words, capsys):
         (("setup", *HOST, "--set", "docker.user=me"), "Did you mean"),
         (("setup", "--host=-oProxyCommand=x"), "is not a host"),
         (("setup",), "no host was given"),
-        (("verify",), "none has been set up from this folder"),
+        (("verify",), "none has been set up from this directory"),
         (("bogus",), "first word must be a task"),
     ],
 )

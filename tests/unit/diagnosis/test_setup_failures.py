@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from provision.catalog.causes import cause
-from provision.errors import PUT_IT_RIGHT, Failed
+from provision.errors import FIX_AND_RETRY, Failed
 from provision.facts.registry import cause_of, login_error
 from provision.fleet.parallel import Workers
 from provision.report.model import HostReport
@@ -31,7 +31,7 @@ def reported(error):
     return host.report.error.cause, host.report.error.fix
 
 
-@pytest.mark.parametrize("fix", [None, PUT_IT_RIGHT])
+@pytest.mark.parametrize("fix", [None, FIX_AND_RETRY])
 def test_a_failure_gets_a_cause_and_a_fix_for_its_host(fix):
     found, advice = reported(Failed(DEAD_LINK, fix=fix))
     assert found == "apt-network-or-proxy"
@@ -53,7 +53,7 @@ def test_what_a_failure_already_says_is_kept():
     ],
 )
 def test_unknown_and_ambiguous_failures_get_no_cause(text):
-    assert reported(Failed(text, fix=PUT_IT_RIGHT)) == (None, PUT_IT_RIGHT)
+    assert reported(Failed(text, fix=FIX_AND_RETRY)) == (None, FIX_AND_RETRY)
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ RUN = ("run", "--host", "127.0.0.1:1", "--name", "a", "--image", "b")
         (("--shm-size", "1"), "--shm-size takes"),
         (("--env", "UNSET_HERE"), "not set here"),
         (("--env", "A=two\nlines"), "not one line"),
-        (("--code", "nowhere"), "--code needs a folder"),
+        (("--code", "nowhere"), "--code needs a directory"),
         (("--setup", "nowhere"), "cannot read"),
         (("--setup-as-root",), "needs --setup"),
         (("--docker-arg", "--rm"), "cannot hold --rm"),

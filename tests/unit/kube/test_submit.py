@@ -145,7 +145,7 @@ def test_the_kubelets_expansion_gives_each_word_back(word):
         (("--host", "dgx1"), "--host is for a build"),
         (("--code", "."), "add --push"),
         (("--code", ".", "--push", "nvcr.io/org/x:latest"), "with no tag"),
-        (("--code", "missing", *PUSH), "needs a folder"),
+        (("--code", "missing", *PUSH), "needs a directory"),
         (("--code", ".", *PUSH), "nothing would run the code"),
         (("--dockerfile", "Dockerfile", *PUSH), "--image or --dockerfile"),
     ],
