@@ -56,7 +56,9 @@ def test_a_full_disk_stops_an_upgrade_before_it_begins(ready, cli, mount, damage
 @pytest.mark.full
 def test_a_new_docker_is_placed_where_there_is_room_and_off_the_sites_addresses(boot, cli):
     host = boot("server-noble")
-    host.sh("mkdir /var/lib/containerd /raid; mount -t tmpfs -o size=9m tmpfs /var/lib/containerd")
+    host.sh("mkdir /var/lib/containerd /raid")
+    for store in ("containerd", "docker"):  # With room for Docker, containerd would follow it.
+        host.sh(f"mount -t tmpfs -o size=9m tmpfs /var/lib/{store}")
     host.sh("mount -t tmpfs -o size=4g tmpfs /raid; echo nameserver 172.17.0.53 > /etc/resolv.conf")
     setup, disk = ["setup", "--host", host.name], probes.disk_state(host)
 
