@@ -46,7 +46,7 @@ def test_a_container_sees_only_its_gpu(container: ContainerProbe, facts: Facts, 
     if inside != [given.uuid]:
         raise Fail(
             f"a container that was given only {given.uuid} sees {len(inside)} GPUs"
-            + " other than that" * (given.uuid not in inside),
+            + (" other than that" if given.uuid not in inside else ""),
             evidence=container.with_one.error_tail,
             fix=_CHECK_TOOLKIT,
         )

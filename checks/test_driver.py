@@ -76,7 +76,8 @@ def test_the_kernel_module_is_loaded(facts: Facts, scope: Scope, seen: Seen) -> 
     if kernel not in facts.driver.on_disk:
         no_headers = diagnostics.lacks_headers(kernel)
         raise Fail(
-            f"{what} is not installed" + ", and the headers to build it are missing" * no_headers,
+            f"{what} is not installed"
+            + (", and the headers to build it are missing" if no_headers else ""),
             cause="kernel-headers-missing" if no_headers else "driver-not-loaded",
             fix=scope.setup_command,
         )
@@ -116,7 +117,7 @@ def test_the_drivers_parts_have_one_version(facts: Facts, scope: Scope, seen: Se
         )
     if disk != loaded:
         raise Warn(f"this module could not be loaded again ({versions})", fix=scope.setup_command)
-    seen(f"{loaded} is loaded, on disk" + " and in the library" * bool(driver.library))
+    seen(f"{loaded} is loaded, on disk" + (" and in the library" if driver.library else ""))
 
 
 @pytest.mark.check(

@@ -28,7 +28,8 @@ def test_the_next_kernel_has_a_module(facts: Facts, scope: Scope, seen: Seen) ->
     if module is None:
         no_headers = facts.diagnostics.lacks_headers(kernel)
         raise Fail(
-            f"kernel {kernel} boots next, and has no NVIDIA module" + " or headers" * no_headers,
+            f"kernel {kernel} boots next, and has no NVIDIA module"
+            + (" or headers" if no_headers else ""),
             cause="kernel-headers-missing" if no_headers else "driver-not-loaded",
             fix=fix,
         )

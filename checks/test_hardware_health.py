@@ -22,15 +22,15 @@ def _defects(gpu: GpuHealth) -> list[str]:
     pages, rows = gpu.memory.retired_pages, gpu.memory.remapped_rows
     return [
         *gpu.memory.defects,
-        *[f"{pages} pages are retired"] * (pages >= _TOO_MANY_RETIRED_PAGES),
-        *[f"{rows} rows are remapped"] * (rows >= _TOO_MANY_REMAPPED_ROWS),
+        *([f"{pages} pages are retired"] if pages >= _TOO_MANY_RETIRED_PAGES else []),
+        *([f"{rows} rows are remapped"] if rows >= _TOO_MANY_REMAPPED_ROWS else []),
     ]
 
 
 def _reasons_to_reset(gpu: GpuHealth) -> list[str]:
     errors = gpu.memory.uncorrectable
     return [
-        *[f"{errors} uncorrectable error{'s' * (errors != 1)}"] * bool(errors),
+        *([f"{errors} uncorrectable error{'s' * (errors != 1)}"] if errors else []),
         *(f"{repair} waits for a reset" for repair in gpu.memory.pending_repairs),
     ]
 

@@ -33,7 +33,7 @@ def test_the_playbooks_images_can_be_pulled(
     for image, refusal in access.refusals.items():
         cause = "image-manifest-unknown" if "no such manifest" in refusal else cause_of(refusal)
         others = [each for each in access.refusals if each != image]
-        which = f"{image} cannot be pulled" + f", nor can {', '.join(others)}" * bool(others)
+        which = f"{image} cannot be pulled" + (f", nor can {', '.join(others)}" if others else "")
         is_refusal = cause and cause.startswith(("ngc-", "image-"))
         raise (Fail if is_refusal else Unknown)(which, cause=cause, evidence=refusal)
     count = len(playbook.ngc.images)

@@ -54,7 +54,7 @@ def no_longer_wanted(target: Target) -> list[str]:
     said = (
         f"the last setup had {shlex.join(flags)}, which this one lacks, so that no longer applies"
     )
-    return [said] * bool(flags)
+    return [said] if flags else []
 
 
 def _record_of(name: str) -> Target | None:
@@ -185,10 +185,10 @@ def command_for(invocation: Invocation, task: str, target: Target) -> str:
     if target.ssh_config and target.ssh_config != os.environ.get("GPU_PROVISION_SSH_CONFIG"):
         words += ["--ssh-config", target.ssh_config]
     if task == "setup":
-        words += ["--playbook", target.playbook] * (target.playbook != DEFAULT)
+        words += ["--playbook", target.playbook] if target.playbook != DEFAULT else []
         # An upgrade of the whole system cannot be undone, so a fix never repeats an earlier one.
         once = () if invocation.words[0] == "setup" else ("system.upgrade",)
         settings = (each for each in target.settings if not each.strip().startswith(once))
         words += [word for setting in settings for word in ("--set", setting)]
-        words += ["--allow-no-gpu"] * target.allow_no_gpu
+        words += ["--allow-no-gpu"] if target.allow_no_gpu else []
     return shlex.join(words)

@@ -97,7 +97,7 @@ def _gpu(index: int, gpu: Element) -> GpuHealth:
     # Driver 535 renamed clocks_throttle_reasons.
     reasons = gpu.findall("clocks_event_reasons/*") + gpu.findall("clocks_throttle_reasons/*")
     active = [each.tag.partition("_reason_")[2] for each in reasons if each.text == "Active"]
-    needs_reset = _text(gpu, "gpu_reset_status/reset_required") == "Yes"
+    older_action = "Reset" if _text(gpu, "gpu_reset_status/reset_required") == "Yes" else ""
     has_mig = _text(gpu, "mig_mode/current_mig") == "Enabled"
     action = _text(gpu, "gpu_recovery_action")
     return GpuHealth(
@@ -110,7 +110,7 @@ def _gpu(index: int, gpu: Element) -> GpuHealth:
         compute_mode=_text(gpu, "compute_mode"),
         used_mib=_number(gpu, "fb_memory_usage/used"),
         memory=_memory(gpu),
-        recovery=action if re.search("(?i)reset|reboot|drain", action) else "Reset" * needs_reset,
+        recovery=action if re.search("(?i)reset|reboot|drain", action) else older_action,
         slowdowns=tuple(name for name in active if name.endswith("slowdown")),
         width=_number(gpu, ".//link_widths/current_link_width"),
         full_width=_number(gpu, ".//link_widths/max_link_width"),

@@ -45,7 +45,7 @@ class NvidiaSmi:
 
 
 def label(index: int, address: str) -> str:
-    return f"GPU {index}" + f" ({address})" * bool(address)
+    return f"GPU {index}" + (f" ({address})" if address else "")
 
 
 def is_no_value(text: str) -> bool:

@@ -82,7 +82,7 @@ class Rollout:
     def leave(self, ticket: Ticket, outcome: Outcome, proven: CanaryVersions | None = None) -> None:
         with self._changed:
             is_canary = self._working.pop(ticket).is_canary
-            self._failed += [ticket.name] * (outcome is Outcome.FAILED)
+            self._failed += [ticket.name] if outcome is Outcome.FAILED else []
             if is_canary and outcome is Outcome.DONE:
                 self._canaries.append(ticket)
                 self._proven |= {ticket.kind: proven} if proven else {}

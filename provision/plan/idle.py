@@ -30,7 +30,8 @@ def slots(facts: Facts) -> Iterator[Slot]:
 
 def fault(gpu: GpuHealth) -> str:
     """Why no new work may go to it, however long one waits. `explain` knows these words."""
-    return gpu.error or f"{NEEDS_RESET} (the driver asks for: {gpu.recovery})" * bool(gpu.recovery)
+    reset = f"{NEEDS_RESET} (the driver asks for: {gpu.recovery})" if gpu.recovery else ""
+    return gpu.error or reset
 
 
 def reason_to_skip(gpu: GpuHealth, facts: Facts, holder: str | None) -> str:

@@ -37,8 +37,8 @@ _ORDER = [*(step.name for step in STEPS), "rollback", "uninstall", "recovery"]
 
 def more_facts(facts: Facts, playbook: Playbook) -> list[str]:
     """What must be read besides, now that the first facts are known."""
-    steps = (step for step in _steps(playbook) if step.when(facts, playbook))
-    return sorted({name for step in steps for name in step.more_facts})
+    conditional = (each for step in _steps(playbook) for each in step.facts_if.items())
+    return sorted({name for name, is_needed in conditional if is_needed(facts, playbook)})
 
 
 def without_driver(facts: Facts, desired: DesiredState) -> Plan:

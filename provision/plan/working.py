@@ -122,7 +122,7 @@ def restore(lost: Sequence[WorkingPart], before: Facts, now: Facts) -> Iterator[
         forwarding = ("sh", "-c", f"echo {before.traffic.is_router:d} > {IP_FORWARD}")
         commands = (forwarding, ("iptables", "-w", "-P", "FORWARD", "ACCEPT"))
         yield RunBeforeApt("let bridged and forwarded traffic pass again", commands, why=why)
-    for unit in keys[Kind.DAEMON] + [DOCKER] * bool(keys[Kind.DOCKER]):
+    for unit in keys[Kind.DAEMON] + ([DOCKER] if keys[Kind.DOCKER] else []):
         yield Service("restart", unit, why=why)
     if keys[Kind.CDI]:
         yield from cdi.plan_stale(now)
@@ -152,12 +152,12 @@ def _cdi(facts: Facts) -> Iterator[tuple[str, str]]:
 
 def _apt(facts: Facts) -> list[tuple[str, str]]:
     check = facts.apt_check
-    return [("", "apt is not consistent")] * (not check.error_tail and not check.is_busy)
+    return [("", "apt is not consistent")] if not check.error_tail and not check.is_busy else []
 
 
 _FINDERS: dict[Kind, Callable[[Facts], Iterable[tuple[str, str]]]] = {
     Kind.DAEMON: _daemons,
-    Kind.DOCKER: lambda facts: [("", "Docker does not answer")] * bool(facts.docker.daemon),
+    Kind.DOCKER: lambda facts: [("", "Docker does not answer")] if facts.docker.daemon else [],
     Kind.CONTAINER: lambda facts: ((c.id, f"{c} has stopped") for c in facts.containers),
     Kind.TASK: lambda facts: (
         (task.id, f"{task} has stopped") for task in facts.neighbours.tasks if not task.is_dockers

@@ -35,11 +35,5 @@ def plan(facts: Facts, desired: DesiredState) -> Iterator[Change]:
 
 
 STEP = Step(
-    "docker",
-    plan,
-    ["docker"],
-    [DOCKER_BRIDGES],
-    needs_docker=True,
-    more_facts=["traffic"],
-    when=docker_is_down,
+    "docker", plan, ["docker"], [DOCKER_BRIDGES], {"traffic": docker_is_down}, needs_docker=True
 )

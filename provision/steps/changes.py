@@ -1,7 +1,6 @@
 """Everything that set-up can do to a host, as data."""
 
 import difflib
-from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, field, fields
 from enum import Flag, IntEnum, auto
@@ -36,21 +35,23 @@ class Disturbs(Flag):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Change(ABC):
+class Change:
     phase: ClassVar[Phase]
+    template: ClassVar[str]  # Of the summary.
     why: str
     disturbs: Disturbs = Disturbs.NOBODY
     cause: str | None = None  # What it means if this fails, or has no effect.
     step: str = ""  # Filled in by the planner.
 
     @property
-    @abstractmethod
-    def summary(self) -> str: ...
+    def summary(self) -> str:
+        return self.template.format_map(vars(self))
 
     @property
     def key(self) -> Hashable:
         """Changes with equal keys do the same thing, however they are worded or explained."""
-        return type(self), *(getattr(self, each.name) for each in fields(self) if not each.kw_only)
+        values = (getattr(self, each.name) for each in fields(self) if not each.kw_only)
+        return type(self).__name__, *values
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ class WriteFile(Change):
 
     @property
     def summary(self) -> str:
-        return f"{'create' if self.old_text is None else 'edit'} {self.path}"
+        verb = "remove" if self.result is None else "create" if self.old_text is None else "edit"
+        return f"{verb} {self.path}"
 
     @property
     def key(self) -> Hashable:
@@ -84,10 +86,6 @@ class WriteFile(Change):
 @dataclass(frozen=True)
 class RemoveFile(WriteFile):
     secret: bool = True
-
-    @property
-    def summary(self) -> str:
-        return f"remove {self.path}"
 
     @property
     def result(self) -> None:
@@ -151,43 +149,31 @@ class PutBack(Change):
 @dataclass(frozen=True)
 class FinishDpkg(Change):
     phase = Phase.PACKAGES
+    template = "finish the interrupted dpkg"
     request: tuple[str, ...]  # For apt-get, after dpkg has configured what it can.
     may_remove: frozenset[str]
-
-    @property
-    def summary(self) -> str:
-        return "finish the interrupted dpkg"
 
 
 @dataclass(frozen=True)
 class UpgradeSystem(Change):
     phase = Phase.PACKAGES
-
-    @property
-    def summary(self) -> str:
-        return "upgrade every package"
+    template = "upgrade every package"
 
 
 @dataclass(frozen=True)
 class JoinGroup(Change):
     phase = Phase.FILES
+    template = "add {user} to the {group} group"
     user: str
     group: str
-
-    @property
-    def summary(self) -> str:
-        return f"add {self.user} to the {self.group} group"
 
 
 @dataclass(frozen=True)
 class LeaveGroup(Change):
     phase = Phase.FILES
+    template = "take {user} out of the {group} group"
     user: str
     group: str
-
-    @property
-    def summary(self) -> str:
-        return f"take {self.user} out of the {self.group} group"
 
 
 @dataclass(frozen=True)
@@ -195,16 +181,13 @@ class Run(Change):
     """A command that puts files into effect."""
 
     phase = Phase.RESTARTS
+    template = "{description}"
     description: str
     commands: tuple[tuple[str, ...], ...]
     slow: bool = False  # Run detached, as apt is.
     undo: tuple[tuple[str, ...], ...] = ()  # Run once the files are back as they were.
     overwrites: str = ""  # A file to back up first.
     unit: str = ""  # For which it is run, if the commands do not say.
-
-    @property
-    def summary(self) -> str:
-        return self.description
 
     @property
     def key(self) -> Hashable:
@@ -219,57 +202,42 @@ class RunBeforeApt(Run):
 @dataclass(frozen=True)
 class Service(Change):
     phase = Phase.RESTARTS
+    template = "{action} {unit}"
     action: str  # start or restart
     unit: str
-
-    @property
-    def summary(self) -> str:
-        return f"{self.action} {self.unit}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reboot(Change):
     phase = Phase.REBOOT
+    template = "reboot"
     disturbs: Disturbs = Disturbs.EVERYONE
     is_side_effect: bool = False  # Of a change to a driver that works, which nobody asked for.
-
-    @property
-    def summary(self) -> str:
-        return "reboot"
 
 
 @dataclass(frozen=True)
 class Login(Change):
     phase = Phase.LOGIN
+    template = "log {user} in to {registry}"
     user: str
     registry: str
     ngc_key: NgcKey
     is_first: bool = False  # No key is stored yet.
 
-    @property
-    def summary(self) -> str:
-        return f"log {self.user} in to {self.registry}"
-
 
 @dataclass(frozen=True)
 class Logout(Change):
     phase = Phase.SOURCES  # While Docker is still there.
+    template = "log {user} out of {registry}"
     user: str
     registry: str
-
-    @property
-    def summary(self) -> str:
-        return f"log {self.user} out of {self.registry}"
 
 
 @dataclass(frozen=True)
 class Pull(Change):
     phase = Phase.IMAGES
+    template = "pull {image}"
     image: str
-
-    @property
-    def summary(self) -> str:
-        return f"pull {self.image}"
 
 
 @dataclass(frozen=True)

@@ -61,12 +61,13 @@ def _install(facts: Facts, playbook: Playbook) -> Iterator[Change | Note]:
         users = listed(neighbours.on_containerd, _MOST_NAMED)
         if users or wanted == "docker-ce":
             raise Refused(
-                f"Docker CE would replace the host's {theirs}" + f", used by {users}" * bool(users),
+                f"Docker CE would replace the host's {theirs}"
+                + (f", used by {users}" if users else ""),
                 fix=f"add --set docker.package={DOCKER_IO} for the distribution's Docker, which"
                 f" runs on what is there; or {_WITHOUT_DOCKER}",
             )
     if theirs or wanted == DOCKER_IO:
-        why = "the distribution's Docker" + f", which keeps the host's {theirs}" * bool(theirs)
+        why = "the distribution's Docker" + (f", which keeps the host's {theirs}" if theirs else "")
         yield Install((DOCKER_IO,), why=why)
     else:
         # Naming a containerd that is there would upgrade it, and so restart it.
@@ -99,7 +100,6 @@ STEP = Step(
     plan,
     ["accounts", "docker", "packages", "services", "system"],
     [files.DAEMON_JSON],
+    {"neighbours": docker_is_down},
     needs_docker=True,
-    more_facts=["neighbours"],
-    when=docker_is_down,
 )

@@ -76,11 +76,5 @@ def _parts(pools: list[IPv4Network], network: NetworkFacts) -> list[IPv4Network]
 
 
 STEP = Step(
-    "docker",
-    plan,
-    ["docker"],
-    [DAEMON_JSON],
-    needs_docker=True,
-    more_facts=["network"],
-    when=docker_is_down,
+    "docker", plan, ["docker"], [DAEMON_JSON], {"network": docker_is_down}, needs_docker=True
 )

@@ -117,7 +117,6 @@ STEP = Step(
     plan,
     ["docker"],
     [CONTAINERD_CONFIG],
+    {"disks": lambda facts, playbook: playbook.docker.storage or not facts.docker.running},
     needs_docker=True,
-    more_facts=["disks"],
-    when=lambda facts, playbook: playbook.docker.storage or not facts.docker.running,
 )

@@ -72,7 +72,6 @@ STEP = Step(
     plan,
     ["docker", "packages", "services", "system"],
     [DAEMON_JSON],
+    {"disks": docker_is_down},
     needs_docker=True,
-    more_facts=["disks"],
-    when=docker_is_down,
 )

@@ -1,7 +1,7 @@
 """A step plans one component of a host, and declares all that it reads for that."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from provision.config.playbook import Playbook
 from provision.facts import Facts
@@ -15,10 +15,9 @@ class Step:
     plan: Callable[[Facts, DesiredState], Iterable[Change | Note]] | None  # None: once apt is asked
     facts: Sequence[str] = ()
     files: Sequence[str] = ()  # A `*` stands for any part of a name.
+    # These take a second round trip, so each is read only if the first facts meet its condition.
+    facts_if: Mapping[str, Callable[[Facts, Playbook], object]] = field(default_factory=dict)
     needs_docker: bool = False
-    # These take a second round trip, so they are read only when the first facts call for them.
-    more_facts: Sequence[str] = ()
-    when: Callable[[Facts, Playbook], object] = lambda facts, playbook: True
 
 
 def docker_is_down(facts: Facts, playbook: Playbook) -> bool:

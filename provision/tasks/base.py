@@ -199,7 +199,8 @@ class HostTask(ABC):
     def _end(self, takes_itself_back: bool = False) -> None:
         self.facts |= gather(self._host.connection, self._host.playbook, ["journal"])
         if run := History(self.facts.journal).open_run(self.name):
-            recorder = Recorder(self.name, run.id, takes_back=(run.id,) * takes_itself_back)
+            takes_back = (run.id,) if takes_itself_back else ()
+            recorder = Recorder(self.name, run.id, takes_back=takes_back)
             Executor(replace(self._context(), recorder=recorder)).end(self.facts.journal)
 
     def _context(self, prove: Prove | None = None) -> ApplyContext:

@@ -42,7 +42,7 @@ class Recovering(HostTask):
             if (plan := recovery.without_new_settings(self.facts)).changes:
                 self._apply_unchecked(plan)
                 self._end()
-            return "Docker's settings were put back as they were" * bool(plan.changes)
+            return "Docker's settings were put back as they were" if plan.changes else ""
         broke = (
             [] if isinstance(failure, Regression) or not lost else [f"meanwhile: {describe(lost)}"]
         )
@@ -72,4 +72,4 @@ class Recovering(HostTask):
         self._end(takes_itself_back=len(done.entries) == len(whole.entries))
         if still:
             return f"the changes were put back, and yet: {still}"
-        return "the host was put back as it was" + ", and not rebooted" * (not has_rebooted)
+        return "the host was put back as it was" + ("" if has_rebooted else ", and not rebooted")

@@ -85,5 +85,5 @@ def _result(output: str, number: int, seconds: int) -> Result:
     *lines, last = re.findall(rf"(?m)^{number} (.*)", output) or [""]
     if not (status := re.fullmatch(r"exit (\d+)", last)):
         raise Unknown("a container's result was lost", evidence=last)
-    late = [f"no answer in {seconds} s"] * (status[1] in ("124", "137"))
+    late = [f"no answer in {seconds} s"] if status[1] in ("124", "137") else []
     return Result(int(status[1]), "\n".join(lines + late).strip(), "")

@@ -20,7 +20,7 @@ STEP_MODULES = [
 
 @pytest.mark.parametrize("module", STEP_MODULES, ids=lambda module: module.__name__)
 def test_a_step_declares_the_facts_that_it_uses(module):
-    declared = {*module.STEP.facts, *module.STEP.more_facts}
+    declared = {*module.STEP.facts, *module.STEP.facts_if}
     assert module.STEP in order.STEPS
     assert facts_used_by(module.plan) <= declared <= {*COLLECTORS}
 

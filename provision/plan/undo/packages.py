@@ -57,7 +57,7 @@ def only_added(facts: Facts, changed: Sequence[PackageChange], why: str) -> Iter
     ):
         if any(each.old and re.fullmatch(pattern, each.name) for each in changed):
             yield Note(f"the {part} stays, since it took the place of one that the host had")
-            tools = "|linux-headers-.*|gcc-.*" * (part == "driver")
+            tools = "|linux-headers-.*|gcc-.*" if part == "driver" else ""
             added = {name for name in added if not re.fullmatch(pattern + tools, name)}
     yield from _remove(facts, added, set(), why)
 

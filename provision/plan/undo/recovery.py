@@ -51,7 +51,8 @@ def without_new_settings(facts: Facts) -> Plan:
     if settings and facts.docker.installed and not facts.docker.daemon:
         why = "Docker does not start with the new settings"
         undone = list(files.as_before(facts, settings, why, docker_stays=True, over_edits=True))
-        start = [units.reload(DOCKER, why)] * any("/systemd/" in file.path for file in settings)
+        has_unit = any("/systemd/" in file.path for file in settings)
+        start = [units.reload(DOCKER, why)] if has_unit else []
         return planner.extended(
             Plan(), recovery=[*undone, *start, Service("restart", DOCKER, why=why)]
         )

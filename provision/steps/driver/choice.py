@@ -92,8 +92,8 @@ class DriverRequirements:
         elif branch.is_young(self.today):
             standing = "only"
         else:
-            standing = "newest supported" + " long-term" * branch.long_term
-        suited = [*map(str, dict.fromkeys(self.gpus)), *["the playbook"] * bool(self.request)]
+            standing = "newest supported" + (" long-term" if branch.long_term else "")
+        suited = [*map(str, dict.fromkeys(self.gpus)), *(["the playbook"] if self.request else [])]
         suits = f" that suits {' and '.join(suited)}" if suited else ""
         modules = f"{module.flavour} modules"
         if self.avoids_gsp and module.flavour == "proprietary":

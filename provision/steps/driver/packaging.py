@@ -50,15 +50,15 @@ def cuda(facts: Facts, available: AvailablePackages, desktop: bool) -> Iterator[
     for suffix, offer in found:
         module = _module(offer, suffix)
         names = ["libnvidia-compute", "nvidia-utils", "nvidia-compute-utils"]
-        names += ["nvidia-open" if suffix else "cuda-drivers"] * desktop
+        names += ["nvidia-open" if suffix else "cuda-drivers"] if desktop else []
         if offer.name.startswith(f"nvidia-dkms-{module.branch}"):
             names = [f"{name}-{module.branch}" for name in names]
-            names += [f"nvidia-driver-{module.branch}{suffix}"] * desktop
+            names += [f"nvidia-driver-{module.branch}{suffix}"] if desktop else []
         elif facts.system.distribution == "debian":
             names += (
                 [] if available.beside(offer, "nvidia-driver-cuda") else ["nvidia-smi", "libcuda1"]
             )
-            names += ["nvidia-driver-cuda", *["nvidia-driver"] * desktop]
+            names += ["nvidia-driver-cuda", *(["nvidia-driver"] if desktop else [])]
         pinning = f"nvidia-driver-pinning-{module.branch}"
         parts = (offer, *available.beside(offer, *names, "nvidia-persistenced"))
         yield Candidate(module, parts, (pinning,) if pinning in available else ())
@@ -68,7 +68,7 @@ def debian(facts: Facts, available: AvailablePackages, desktop: bool) -> Iterato
     for name, offer in available.matching(r"nvidia(-tesla-\d+)?(-open)?-kernel-dkms"):
         variant = name[1] or ""
         names = [f"nvidia{variant}-smi", f"libnvidia{variant}-cuda1" if variant else "libcuda1"]
-        names += [f"libnvidia{variant}-cfg1", *[f"nvidia{variant}-driver"] * desktop]
+        names += [f"libnvidia{variant}-cfg1", *([f"nvidia{variant}-driver"] if desktop else [])]
         # The open module is built from another source, so only the driver's version agrees.
         parts = [available.of_driver(each, offer.driver_version) for each in names]
         if all(parts) and not any(each.endswith("-kernel-dkms") for each in offer.depends):

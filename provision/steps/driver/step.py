@@ -55,7 +55,8 @@ def plan(
 
 def _install(candidate: Candidate, requirements: DriverRequirements) -> Install:
     origin = f"from {candidate.repository.title}, " if candidate.repository else ""
-    why = f"{origin}{requirements.reason(candidate.module)}" + ", signed" * candidate.precompiled
+    signed = ", signed" if candidate.precompiled else ""
+    why = f"{origin}{requirements.reason(candidate.module)}{signed}"
     return Install(candidate.packages, candidate.repository, why=why, disturbs=Disturbs.GPU_JOBS)
 
 
@@ -90,6 +91,5 @@ STEP = Step(
         files.NOUVEAU_BLACKLIST,
         files.PERSISTENCE_OVERRIDE,
     ],
-    more_facts=["kernel_modules"],
-    when=lambda facts, _: facts.hardware.has_managed_switches,
+    {"kernel_modules": lambda facts, _: facts.hardware.has_managed_switches},
 )
