@@ -53,7 +53,13 @@ class Converger(Recovering):
         if damage := self.facts.journal.damage:
             self._host.note(f"{damage}; {damage.fix}")
         held = {blocker.step for blocker in self._blockers}
-        return make_plan(self._host.connection, self.facts, self.desired, held, self._host.progress)
+        host, like = self._host, self.desired.like
+        try:
+            return make_plan(host.connection, self.facts, self.desired, held, host.progress)
+        except (NoDriver, Unsatisfiable):
+            if like and like.driver:
+                host.note(f"without --no-canary, the driver must be {like.canary}'s {like.driver}")
+            raise
 
     def _change(self) -> None:
         whole, report = self.plan, self._host.report

@@ -3,7 +3,7 @@
 import pytest
 
 from provision.facts.files import DAEMON_JSON
-from tests.unit.core.machine import DRIVER, OLDER_DRIVER, RUNTIMES, driver_packages
+from tests.unit.core.machine import DRIVER, OLDER_DRIVER, RUNTIMES, Machine, driver_packages
 from tests.unit.core.running import DEFAULT_RUNTIME, run_setup
 
 WRITE = f"write {DAEMON_JSON}"
@@ -48,3 +48,13 @@ def test_no_driver_is_left_when_none_builds(machine):
     assert run.ending == ("failed", 1)
     assert run.changes.count("modprobe") == 2
     assert machine.packages == before
+
+
+def test_a_canarys_driver_that_fails_here_names_the_way_to_another():
+    canary, other = Machine(), Machine(unbuildable={DRIVER})
+    for machine in (canary, other):
+        machine.remove_driver()
+    run_setup(canary)
+    report = run_setup(other).report
+    assert report.error
+    assert any("--no-canary" in note for note in report.notes)
