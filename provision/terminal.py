@@ -24,7 +24,7 @@ class Terminal:
         self.can_ask = (sys.stdin is not None and sys.stdin.isatty()) or piped_on_a_terminal
         self._stream = sys.stderr  # Kept, since rich and pytest replace it.
         self._has_screen = self._stream.isatty()
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
         self._doing: dict[str, str] = {}
         self._live: Live | None = None
         self._expected = self._done = 0
@@ -35,7 +35,7 @@ class Terminal:
     def say(self, host: str, text: str) -> None:
         """A line that stays."""
         line = sanitize(f"{host}: {text}")
-        with self._turn:
+        with self._lock:
             if self._live:
                 self._live.console.out(line, highlight=False)
             else:
@@ -46,7 +46,7 @@ class Terminal:
         if not self._has_screen:
             self.say(host, f"  {text}")
             return
-        with self._turn:
+        with self._lock:
             self._doing[host] = sanitize(text)
             self._draw()
 
@@ -56,25 +56,25 @@ class Terminal:
             self.progress(host, text)
 
     def done(self, host: str, state: str) -> None:
-        with self._turn:
+        with self._lock:
             self._done += 1
             self._doing.pop(host, None)
             if not self._has_screen and self._expected > 1:
                 self.say(host, f"{state} ({self._done} of {self._expected})")
 
     def clear(self) -> None:
-        with self._turn:
+        with self._lock:
             self._doing.clear()
             self._stop_drawing()
 
     def ask_secret(self, prompt: str) -> str:
-        with self._turn, suppress(EOFError):
+        with self._lock, suppress(EOFError):
             self._stop_drawing()
             return getpass.getpass(sanitize(prompt))
         return ""
 
     def ask(self, prompt: str) -> str:
-        with self._turn:
+        with self._lock:
             self._stop_drawing()
             try:
                 with Path("/dev/tty").open("w") as screen, Path("/dev/tty").open() as keyboard:
@@ -106,14 +106,14 @@ class Terminal:
 
         if self._live is None:
             self._live = Live(
-                get_renderable=self._picture,
+                get_renderable=self._render,
                 console=Console(file=self._stream),
                 transient=True,
                 redirect_stdout=False,
             )
             self._live.start()
 
-    def _picture(self) -> "Group":
+    def _render(self) -> "Group":
         from rich.console import Group
         from rich.text import Text
 

@@ -13,7 +13,7 @@ Family = Literal["pytorch", "resnet"]
 
 
 @dataclass(frozen=True)
-class _Release:
+class _TrainingTag:
     tag: str
     branch: int
     oldest: str
@@ -36,9 +36,9 @@ class _Release:
 
 
 @dataclass(frozen=True)
-class _Releases:
+class _TrainingImages:
     repository: str
-    tags: tuple[_Release, ...]
+    tags: tuple[_TrainingTag, ...]
 
 
 def training_image(family: Family, registry: str, stack: Stack) -> str | None:
@@ -48,5 +48,5 @@ def training_image(family: Family, registry: str, stack: Stack) -> str | None:
 
 
 @cache
-def _families() -> dict[str, _Releases]:
-    return catalog.load("training", dict[str, _Releases])
+def _families() -> dict[str, _TrainingImages]:
+    return catalog.load("training", dict[str, _TrainingImages])

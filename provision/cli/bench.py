@@ -32,11 +32,11 @@ def run(options: BenchOptions, invocation: Invocation) -> int:
     else:
         report, runs = _measure(options, invocation, baseline)
 
-    troubled = [host for host in report.hosts if host.state.exit_code]
-    names = {host.name for host in troubled}
-    sound = [each for each in runs if each.source not in names]
-    comparisons = rules.compare(sound, baseline, options.tolerance, options.max_overhead)
-    rules.fail_for(comparisons, report)
+    failed = [host for host in report.hosts if host.state.exit_code]
+    names = {host.name for host in failed}
+    usable = [each for each in runs if each.source not in names]
+    comparisons = rules.compare(usable, baseline, options.tolerance, options.max_overhead)
+    rules.record_failures(comparisons, report)
     more = {"runs": msgspec.to_builtins(runs), "comparisons": msgspec.to_builtins(comparisons)}
     document = json.dump(json.document(report) | more)
     path = rules.where_to_save(options.save, options.baseline, report)
@@ -47,7 +47,7 @@ def run(options: BenchOptions, invocation: Invocation) -> int:
     else:
         if runs:
             print(text.render(runs, comparisons, sys.stdout.encoding or "utf-8"), flush=True)
-        Writer(sys.stdout).hosts(troubled)
+        Writer(sys.stdout).hosts(failed)
     if unsaved:
         Writer(sys.stderr).error(invocation.binary, unsaved)
     return report.exit_code

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from provision.cli.options.bench import BenchOptions
 from provision.errors import BadInput
-from provision.training.bench.comparison import unlike_settings
+from provision.training.bench.comparison import differing_settings
 from provision.training.bench.formats import COMMAND, PYTORCH, TF_CNN, Reader, checked_pattern
 from provision.training.bench.plan import BenchPlan
 from provision.training.bench.results import BenchRun, Workload
-from provision.training.bench.workloads import WorkloadCommand, completed
+from provision.training.bench.workloads import Benchmark, with_defaults
 from provision.training.jobs.description import Job, checked_image, parse_size
 from provision.training.jobs.placement import (
     Mount,
@@ -60,7 +60,8 @@ def reader(options: BenchOptions) -> Reader:
 
 
 def plan(options: BenchOptions, baseline: Sequence[BenchRun]) -> BenchPlan:
-    recipe, variables = _recipe(options, baseline), read_variables(options.env, options.env_file)
+    benchmark = _benchmark(options, baseline)
+    variables = read_variables(options.env, options.env_file)
     if "CUDA_VISIBLE_DEVICES" in variables:
         raise BadInput("CUDA_VISIBLE_DEVICES would get round the choice of GPUs", fix="use --gpus")
     job = Job(
@@ -70,20 +71,20 @@ def plan(options: BenchOptions, baseline: Sequence[BenchRun]) -> BenchPlan:
         variables=variables,
         shared_memory=parse_size(options.shm_size) if options.shm_size else None,
     )
-    needed = (Mount(folder, read_only=True) for folder in recipe.folders)
+    needed = (Mount(folder, read_only=True) for folder in benchmark.folders)
     placement = Placement(
         chosen_gpus(options.gpus, options.gpu_count),
         mounts=(*needed, *map(parse_mount, options.mount)),
-        home=recipe.workload.program == COMMAND,
+        home=benchmark.workload.program == COMMAND,
         docker_arguments=parse_docker_arguments(options.docker_arg),
     )
     repeat = options.repeat or (PAIRS if options.compare_native else RUNS)
     python = (options.python or "python3") if options.compare_native else None
     seconds = options.timeout or _LONGEST_RUN
-    return BenchPlan(recipe, reader(options), job, placement, repeat, seconds, python, baseline)
+    return BenchPlan(benchmark, reader(options), job, placement, repeat, seconds, python, baseline)
 
 
-def _recipe(options: BenchOptions, baseline: Sequence[BenchRun]) -> WorkloadCommand:
+def _benchmark(options: BenchOptions, baseline: Sequence[BenchRun]) -> Benchmark:
     for name in "data", "script":
         if not (getattr(options, name) or "/").startswith("/"):
             raise BadInput(f"{_flag(name)} needs a whole path on the host, beginning with /")
@@ -102,13 +103,13 @@ def _recipe(options: BenchOptions, baseline: Sequence[BenchRun]) -> WorkloadComm
         options.image or any(r.image for r in baseline)
     ):
         raise BadInput("this workload has no default image", fix="add --image IMAGE")
-    unlike = [unlike_settings(each.workload, workload) for each in baseline]
+    unlike = [differing_settings(each.workload, workload) for each in baseline]
     if unlike and all(unlike):
         raise BadInput(
             f"the baseline is of another workload: {'; '.join(unlike[0])}",
             fix="give the flags that it was made with",
         )
-    return WorkloadCommand(workload, options.steps or STEPS, options.script)
+    return Benchmark(workload, options.steps or STEPS, options.script)
 
 
 def _workload(options: BenchOptions) -> Workload:
@@ -118,7 +119,7 @@ def _workload(options: BenchOptions) -> Workload:
         return Workload(COMMAND, batch_size=options.batch_size, command=command, pattern=pattern)
     if options.layers and options.model:
         raise BadInput("--layers and --model both name the model", fix="give only one")
-    return completed(
+    return with_defaults(
         Workload(
             options.workload or PYTORCH,
             f"resnet{options.layers}" if options.layers else options.model,

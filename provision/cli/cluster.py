@@ -46,10 +46,10 @@ def _logs(one: OneCluster, options: LogsOptions) -> None:
         raise _no_such_job(one, name)
     watch, kept = Watch(one.cluster, status, one.aside), bytearray()
     if options.follow:
-        ending: Ending | None = watch.to_the_end(one.pass_on, options.tail)
+        ending: Ending | None = watch.follow(one.pass_on, options.tail)
     else:
         ending = status.ending
-        watch.so_far(kept.extend if options.json else one.pass_on, options.tail)
+        watch.read_logs(kept.extend if options.json else one.pass_on, options.tail)
         one.extras["output"] = kept.decode(errors="replace")
     reason = pending_reason(one.cluster, watch.job_status)
     one.extras["job"] = as_json(watch.job_status, reason)

@@ -22,7 +22,7 @@ def run(options: GkeCreateOptions | GkeDeleteOptions, invocation: Invocation) ->
     if options.name is None:
         raise BadInput("no cluster was named", fix="add --name NAME")
     address, terminal = ClusterAddress(options.name, options.project, options.zone), Terminal()
-    procedure: GkeTask = (
+    task: GkeTask = (
         Creation(_spec(address, options))
         if isinstance(options, GkeCreateOptions)
         else Deletion(address, options.allow_volume_loss)
@@ -39,10 +39,10 @@ def run(options: GkeCreateOptions | GkeDeleteOptions, invocation: Invocation) ->
 
     log = HostLog.start(address.name, invocation.words[0], options.debug)
     gcloud = Gcloud(log, lambda text: terminal.say(address.name, text), options.timeout)
-    report = procedure.run(gcloud, None if options.dry_run else confirm)
-    commands = [shlex.join(command) for command in procedure.commands]
+    report = task.run(gcloud, None if options.dry_run else confirm)
+    commands = [shlex.join(command) for command in task.commands]
     if options.json:
-        print(json.render(report, {address.name: procedure.details | {"commands": commands}}))
+        print(json.render(report, {address.name: task.details | {"commands": commands}}))
     else:
         Writer(sys.stdout).report(report)
         if options.dry_run and commands:

@@ -11,7 +11,7 @@ from provision.training.jobs.description import (
 from provision.training.jobs.variables import read_variables
 
 
-def described(options: JobOptions) -> Job:
+def parse_job(options: JobOptions) -> Job:
     return Job(
         checked_name(options.name),
         checked_image(options.image),

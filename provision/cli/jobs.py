@@ -33,7 +33,7 @@ def _jobs(options: JobsOptions, invocation: Invocation) -> int:
     found: dict[str, list[listing.Row]] = {}
 
     def read(host: Host) -> None:
-        found[host.name] = [record.row for record in control.all_of(host)]
+        found[host.name] = [record.row for record in control.list_jobs(host)]
         host.report.state = State.UNCHANGED
 
     report = session.collect(lambda: session.workers.finish(session.hosts, read))
@@ -47,7 +47,7 @@ def _jobs(options: JobsOptions, invocation: Invocation) -> int:
 
 
 def _logs(options: LogsOptions, invocation: Invocation) -> int:
-    name, one = checked_name(options.name), OneHost(options, invocation, may_guess=True)
+    name, one = checked_name(options.name), OneHost(options, invocation, default_to_known=True)
 
     def show() -> None:
         host, kept = one.host, bytearray()
@@ -68,7 +68,7 @@ def _logs(options: LogsOptions, invocation: Invocation) -> int:
 
 
 def _attach(options: AttachOptions, invocation: Invocation) -> int:
-    name, one = checked_name(options.name), OneHost(options, invocation, may_guess=True)
+    name, one = checked_name(options.name), OneHost(options, invocation, default_to_known=True)
     if options.json or not (sys.stdin and sys.stdin.isatty()):
         raise BadInput("attach needs a terminal", fix=f"{one.command('logs', name)} --follow")
 
@@ -76,9 +76,9 @@ def _attach(options: AttachOptions, invocation: Invocation) -> int:
         record = control.find(one.host, name)
         if record.row.state != "running":
             raise Refused(f"{name}: {record.row.outcome}", fix=one.command("logs", name))
-        join(one, control.settled(one.host, record, with_session=True))
+        join(one, control.recover(one.host, record, with_session=True))
 
-    return one.run(prepare) or one.afterwards()
+    return one.run(prepare) or one.after_close()
 
 
 def join(one: OneHost, record: Record) -> None:
@@ -88,7 +88,7 @@ def join(one: OneHost, record: Record) -> None:
         kind = "xterm-256color"  # The host has never heard of a newer terminal.
     tmux = ["env", "-u", "TMUX", f"TERM={kind}", "tmux", "attach", "-t", f"={record.start.name}"]
     command = connection.on_terminal(tmux)
-    one.afterwards = lambda: {0: 0, 255: 3}.get(subprocess.call(command), 1)
+    one.after_close = lambda: {0: 0, 255: 3}.get(subprocess.call(command), 1)
 
 
 def _stop(options: StopOptions, invocation: Invocation) -> int:

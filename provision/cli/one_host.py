@@ -17,9 +17,9 @@ from provision.report.text import Writer
 
 class OneHost(JobOutput):
     def __init__(
-        self, options: HostOptions, invocation: Invocation, may_guess: bool = False
+        self, options: HostOptions, invocation: Invocation, default_to_known: bool = False
     ) -> None:
-        chosen = (selection.named_or_known if may_guess else selection.as_set_up)(options)
+        chosen = (selection.named_or_known if default_to_known else selection.as_set_up)(options)
         if len(chosen) != 1:
             names = fold([target.name for target in chosen])
             raise BadInput(f"a job is on one host, and this names {names}", fix="give one --host")
@@ -27,7 +27,7 @@ class OneHost(JobOutput):
         self._invocation = invocation
         self._session = Session(chosen, options, invocation, self.terminal)
         self.host = self._session.hosts[0]
-        self.afterwards: Callable[[], int] = lambda: 0  # Once the connection is closed.
+        self.after_close: Callable[[], int] = lambda: 0  # Once the connection is closed.
         self._notes_shown = 0
 
     def run(self, work: Callable[[], object]) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from provision.cli import jobs, waiting
 from provision.cli.command import Invocation
-from provision.cli.job_flags import described
+from provision.cli.job_flags import parse_job
 from provision.cli.one_host import OneHost
 from provision.cli.options.jobs import RunOptions
 from provision.config.text import read_text
@@ -29,13 +29,13 @@ _WATCH = 5
 
 def run(options: RunOptions, invocation: Invocation) -> int:
     options = waiting.prepared(options)
-    job, placement = described(options), _placement(options)
+    job, placement = parse_job(options), _placement(options)
     if options.wait and not job.command:
         raise BadInput("--wait needs a command", fix="add it at the end, after --")
     one = OneHost(options, invocation)
     work = _preview if options.dry_run else _wait if options.wait else _start
     exit_code = one.run(partial(work, one, options, job, placement))
-    return waiting.exit_code(options, exit_code, one.host.report.error) or one.afterwards()
+    return waiting.exit_code(options, exit_code, one.host.report.error) or one.after_close()
 
 
 def _placement(options: RunOptions) -> Placement:
@@ -63,7 +63,7 @@ def _placement(options: RunOptions) -> Placement:
 def _preview(one: OneHost, options: RunOptions, job: Job, placement: Placement) -> None:
     planned = launch.plan(one.host, job, placement, may_pull=False)
     one.host.report.state = State.PLANNED
-    names = list(container.variables(job, placement, planned.caller))
+    names = list(container.variables(job, placement, planned.account))
     one.extras |= {"docker_command": planned.docker_command, "variables": names}
     if not planned.image:
         one.host.note(f"{job.image} would be pulled first")

@@ -11,7 +11,7 @@ from provision.cli.command import Invocation
 from provision.cli.one_cluster import OneCluster
 from provision.cli.options.submit import SubmitOptions
 from provision.cli.session import Session
-from provision.cli.submit_flags import Request, requested
+from provision.cli.submit_flags import Request, parse_request
 from provision.config.address import LOCAL
 from provision.errors import BadInput, Busy, Failed, JobFailed, State
 from provision.redaction import sanitize
@@ -32,53 +32,53 @@ _LOG_TAIL = 20
 def run(options: SubmitOptions, invocation: Invocation) -> int:
     options = waiting.prepared(options)
     terminal = Terminal(stdin_is_data=options.key_stdin)
-    request = requested(options, terminal)
+    request = parse_request(options, terminal)
     if options.dry_run:
         return _preview(request, options)
     one = OneCluster(options, invocation, options.json, options.timeout)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A half-made job is taken back.
 
     def work() -> None:
-        submission, notes = runtime_class.choose(one.cluster, request.submission)
-        for note in (*notes, *create.server_dry_run(one.cluster, submission), *request.notes):
+        spec, notes = runtime_class.choose(one.cluster, request.spec)
+        for note in (*notes, *create.server_dry_run(one.cluster, spec), *request.notes):
             one.note(note)
-        if request.recipe:
-            _build(request.recipe, options, invocation, terminal)
-            one.extras["built"] = request.recipe.image
-        (_wait if options.wait else _start)(one, replace(request, submission=submission), options)
+        if request.build:
+            _build(request.build, options, invocation, terminal)
+            one.extras["built"] = request.build.image
+        (_wait if options.wait else _start)(one, replace(request, spec=spec), options)
 
     return waiting.exit_code(options, one.run(work), one.report.error)
 
 
 def _preview(request: Request, options: SubmitOptions) -> int:
-    submission, recipe = request.submission, request.recipe
+    spec, build = request.spec, request.build
     for note in request.notes:
         print(sanitize(f"note: {note}"), file=sys.stderr)
     if options.json:
         document: dict[str, object] = {
             "ok": True,
-            "image": submission.job.image,
-            "dockerfile": recipe and recipe.dockerfile,
-            "manifests": dry_run.printable(submission, options.namespace),
-            "secret_commands": dry_run.secret_commands(submission, options.namespace),
+            "image": spec.job.image,
+            "dockerfile": build and build.dockerfile,
+            "manifests": dry_run.printable(spec, options.namespace),
+            "secret_commands": dry_run.secret_commands(spec, options.namespace),
             "notes": request.notes,
         }
         print(json.dump(document))
     else:
-        print(dry_run.as_yaml(submission, recipe, options.namespace), end="")
+        print(dry_run.as_yaml(spec, build, options.namespace), end="")
     return 0
 
 
 def _build(
-    recipe: ImageBuild, options: SubmitOptions, invocation: Invocation, terminal: Terminal
+    build: ImageBuild, options: SubmitOptions, invocation: Invocation, terminal: Terminal
 ) -> None:
     default = [] if options.inventory else [LOCAL]
     chosen = selection.as_set_up(replace(options, host=options.host or default))
     if len(chosen) != 1:
         raise BadInput("an image is built on one host", fix="give one --host")
-    context = code.pack(recipe.folder, recipe.ignore_file)
+    context = code.pack(build.folder, build.ignore_file)
     session = Session(chosen, options, invocation, terminal)
-    work = partial(build_and_push, recipe=recipe, context=context)
+    work = partial(build_and_push, build=build, context=context)
     report = session.collect(lambda: session.workers.each(session.hosts, work))
     if report.interrupted:
         raise KeyboardInterrupt
@@ -88,9 +88,9 @@ def _build(
         raise error
 
 
-def _created(one: OneCluster, request: Request) -> Watch:
-    name = request.submission.job.name
-    status, replaced = create.create(one.cluster, request.submission)
+def _create(one: OneCluster, request: Request) -> Watch:
+    name = request.spec.job.name
+    status, replaced = create.create(one.cluster, request.spec)
     one.report.state = State.CHANGED
     one.extras["job"] = as_json(status)
     if replaced:
@@ -99,13 +99,13 @@ def _created(one: OneCluster, request: Request) -> Watch:
 
 
 def _start(one: OneCluster, request: Request, options: SubmitOptions) -> None:
-    watch, job = _created(one, request), request.submission.job
-    watch.briefly(_WATCH if options.watch is None else options.watch)
+    watch, job = _create(one, request), request.spec.job
+    watch.wait_for_start(_WATCH if options.watch is None else options.watch)
     status, reason = watch.job_status, watch.reason
     one.extras["job"] = as_json(status, reason)
     if (ending := status.ending) and ending.code != 0:
-        raise _failure(job.name, watch.explained(ending), watch.log_tail(ending, _LOG_TAIL))
-    if reason and reason.lasts:
+        raise _failure(job.name, watch.add_cause(ending), watch.log_tail(ending, _LOG_TAIL))
+    if reason and reason.permanent:
         stop = one.command("stop", job.name)
         fix = f"{reason.fix or 'correct that'}. The job stays queued until: {stop}"
         raise Busy(f"{job.name} cannot start: {reason.summary}", fix=fix, cause=reason.cause)
@@ -115,10 +115,10 @@ def _start(one: OneCluster, request: Request, options: SubmitOptions) -> None:
 
 
 def _wait(one: OneCluster, request: Request, options: SubmitOptions) -> None:
-    watch, job = _created(one, request), request.submission.job
+    watch, job = _create(one, request), request.spec.job
     try:
         one.aside(f"submitted {job.name} of {job.image}")
-        ending = watch.to_the_end(
+        ending = watch.follow(
             partial(one.pass_on, needs_reader=False), may_give_up=True, start_within=options.timeout
         )
     except (KeyboardInterrupt, NeverStarted):

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from provision.catalog.images import PUBLIC_REGISTRY
-from provision.cli.job_flags import described
+from provision.cli.job_flags import parse_job
 from provision.cli.options.submit import SubmitOptions
 from provision.config.loading import DEFAULT, load_playbook
 from provision.config.secrets import find_ngc_key
@@ -35,18 +35,18 @@ from provision.training.kube.job_spec import (
 
 @dataclass(frozen=True)
 class Request:
-    submission: ClusterJobSpec
-    recipe: ImageBuild | None  # None for a ready image.
+    spec: ClusterJobSpec
+    build: ImageBuild | None  # None for a ready image.
     notes: list[str]
 
 
-def requested(options: SubmitOptions, terminal: Terminal) -> Request:
-    recipe = _recipe(options, cluster_name(options.name))
-    job = described(replace(options, image=recipe.image) if recipe else options)
+def parse_request(options: SubmitOptions, terminal: Terminal) -> Request:
+    build = _image_build(options, cluster_name(options.name))
+    job = parse_job(replace(options, image=build.image) if build else options)
     if options.namespace:
         object_name(options.namespace, "--namespace")
     account, runtime = options.service_account, options.runtime_class
-    submission = ClusterJobSpec(
+    spec = ClusterJobSpec(
         job,
         1 if options.nodes is None else options.nodes,
         parse_claim(options.volume_claim) if options.volume_claim else None,
@@ -59,10 +59,10 @@ def requested(options: SubmitOptions, terminal: Terminal) -> Request:
         runtime_class=runtime and object_name(runtime, "--runtime-class"),
         allows_eviction=options.allow_eviction,
     )
-    return Request(submission, recipe, list(_notes(options, submission, recipe)))
+    return Request(spec, build, list(_notes(options, spec, build)))
 
 
-def _recipe(options: SubmitOptions, name: str) -> ImageBuild | None:
+def _image_build(options: SubmitOptions, name: str) -> ImageBuild | None:
     if not (options.code or options.dockerfile):
         for flag in ("push", "platform", "host", "inventory"):
             if getattr(options, flag):
@@ -102,23 +102,21 @@ def _ngc_login(options: SubmitOptions, image: str, terminal: Terminal) -> NgcLog
     return NgcLogin(registry, key) if key else None
 
 
-def _notes(
-    options: SubmitOptions, submission: ClusterJobSpec, recipe: ImageBuild | None
-) -> Iterator[str]:
-    job = submission.job
-    if not submission.claim:
+def _notes(options: SubmitOptions, spec: ClusterJobSpec, build: ImageBuild | None) -> Iterator[str]:
+    job = spec.job
+    if not spec.claim:
         yield (
             "the results have nowhere to go: all that the job writes is lost when it ends."
             " Add --volume-claim, unless it writes to a bucket"
         )
-    if options.dry_run and submission.may_need_runtime_class:
+    if options.dry_run and spec.may_need_runtime_class:
         yield f"a dry run does not look at the cluster: {runtime_class.ADVICE}"
-    if ngc := submission.ngc:
+    if ngc := spec.ngc:
         yield f"it pulls with the NGC key from {ngc.key.origin}, in a Secret of the namespace"
     if any(redact(word) != word for word in job.command):
         yield "the command holds a secret, which all who can list pods will see: use --env"
-    if recipe and options.image:
-        if (recipe.folder / "Dockerfile").exists():
-            yield f"{recipe.folder / 'Dockerfile'} is not used, since --image names a base"
-        elif (recipe.folder / "requirements.txt").exists():
+    if build and options.image:
+        if (build.folder / "Dockerfile").exists():
+            yield f"{build.folder / 'Dockerfile'} is not used, since --image names a base"
+        elif (build.folder / "requirements.txt").exists():
             yield "requirements.txt is not installed: for that, write a Dockerfile"

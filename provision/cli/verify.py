@@ -19,7 +19,7 @@ def run(options: VerifyOptions, invocation: Invocation) -> int:
     settings = [f"verify.image={options.image}"] if options.image else []
     settings += ["verify.pull=false"] * options.no_pull
     settings += ["verify.frameworks=true"] * options.frameworks
-    site_checks = None if options.checks is None else _folder_of_checks(options.checks)
+    site_checks = None if options.checks is None else _checks_directory(options.checks)
     session = Session(chosen, options, invocation, Terminal(), settings)
     if options.frameworks and not any(host.playbook.ngc.images for host in session.hosts):
         raise BadInput("--frameworks has no image to test", fix="add --set ngc.images=IMAGE")
@@ -44,7 +44,7 @@ def run(options: VerifyOptions, invocation: Invocation) -> int:
     return report.exit_code
 
 
-def _folder_of_checks(name: str) -> Path:
+def _checks_directory(name: str) -> Path:
     folder = Path(name).expanduser().resolve()
     if not (name and folder.is_dir()):
         raise BadInput(f"--checks needs a directory, and {name!r} is not one")

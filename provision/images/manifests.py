@@ -25,7 +25,7 @@ class _Manifest(msgspec.Struct):
     platform: _Platform | None = None
 
 
-class _Index(msgspec.Struct):
+class _ImageIndex(msgspec.Struct):
     manifests: list[_Manifest]
 
 
@@ -37,7 +37,7 @@ def inspect(runner: Runner, image: str, network: Network, user: str | None) -> R
 
 def digest_for(architecture: str, index: str) -> str | None:
     try:
-        manifests = msgspec.json.decode(index, type=_Index).manifests
+        manifests = msgspec.json.decode(index, type=_ImageIndex).manifests
     except msgspec.DecodeError:  # As for an image that has only one platform.
         return None
     wanted = _Platform("linux", architecture)

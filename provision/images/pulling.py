@@ -16,7 +16,7 @@ from provision.transport.process import Result, Runner
 
 ATTESTATIONS_REFUSED = "ngc-incorrect-repository-format"
 PAUSES = (2, 10, 30)  # Docker keeps the layers that it has finished.
-_MAY_PASS = re.compile(
+_TEMPORARY_ERROR = re.compile(
     r"(?i)timeout|deadline exceeded|\bEOF\b|connection reset|temporar|try again|misbehaving"
     r"|status:? 50\d|toomanyrequests|too many requests|verification failed|stream error"
 )
@@ -52,7 +52,7 @@ def pull(
     pauses: Sequence[int] = PAUSES,
 ) -> bool:
     """Whether the host's copy changed."""
-    attempt = _Pull(runner, image, playbook, progress, user, pauses)
+    attempt = _Puller(runner, image, playbook, progress, user, pauses)
     progress(f"pulling {image}")
     try:
         return attempt.run(image)
@@ -63,7 +63,7 @@ def pull(
 
 
 @dataclass(frozen=True)
-class _Pull:
+class _Puller:
     runner: Runner
     image: str
     playbook: Playbook
@@ -74,13 +74,13 @@ class _Pull:
     def run(self, *arguments: str) -> bool:
         script = f"set -- {shlex.join(arguments)}\n{_WATCHED_PULL}"
         for pause in (*self.pauses, None):
-            result = self._showing_layers(script)
+            result = self._run_with_progress(script)
             if result.status == _NO_ROOM:
                 error_tail = f"it would leave less than {_KEPT_FREE_GB} GB free on Docker's disk"
                 raise NotPulled(self.image, error_tail, cause="docker-disk-full")
             if result.ok:
                 return "Image is up to date" not in result.stdout
-            if pause is None or not _MAY_PASS.search(result.error_tail):
+            if pause is None or not _TEMPORARY_ERROR.search(result.error_tail):
                 break
             self.progress(f"trying again in {pause} s: {result.error_tail.splitlines()[-1]}")
             time.sleep(pause)
@@ -112,7 +112,7 @@ class _Pull:
             raise NotPulled(self.image, tag.error_tail)
         return has_changed
 
-    def _showing_layers(self, script: str) -> Result:
+    def _run_with_progress(self, script: str) -> Result:
         layers: dict[str, bool] = {}
 
         def count(line: str) -> None:

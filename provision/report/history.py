@@ -32,10 +32,10 @@ def runs(history: History) -> list[RunReport]:
     return [_run(run, history.taken_back_by.get(run.id)) for run in history.runs]
 
 
-def _run(run: JournalRun, undoer: JournalRun | None) -> RunReport:
+def _run(run: JournalRun, rollback: JournalRun | None) -> RunReport:
     first, changes = run.entries[0], tuple(_changes(run.entries))
-    undoer_id = undoer.id if undoer else None
-    return RunReport(run.id, first.time, first.by, run.task, not run.is_open, undoer_id, changes)
+    rollback_id = rollback.id if rollback else None
+    return RunReport(run.id, first.time, first.by, run.task, not run.is_open, rollback_id, changes)
 
 
 def _changes(entries: Sequence[Entry]) -> Iterator[ChangeReport]:
@@ -54,12 +54,12 @@ def render(by_host: Mapping[str, Sequence[RunReport]]) -> str:
     for name, found in by_host.items():
         lines.append(f"{name}:" if found else f"{name}: no run has changed this host")
         for run in found:
-            lines.append(f"  {run.id}  {run.task} by {run.by}{_remark(run)}")
+            lines.append(f"  {run.id}  {run.task} by {run.by}{_suffix(run)}")
             lines += (f"    {change.state:<6} {change.summary}" for change in run.changes)
     return "".join(f"{sanitize(line)}\n" for line in lines)
 
 
-def _remark(run: RunReport) -> str:
+def _suffix(run: RunReport) -> str:
     if run.taken_back_by:
         is_own = run.taken_back_by == run.id
         return ", put itself back" if is_own else f", taken back by {run.taken_back_by}"

@@ -43,7 +43,7 @@ def _suite(root: Element, name: str, checks: list[Check]) -> None:
     SubElement(SubElement(suite, "properties"), "property", name="format", value="1")
     for check in checks:
         case = SubElement(suite, "testcase", classname=sanitize(name), name=sanitize(check.id))
-        text = sanitize(check.in_full)
+        text = sanitize(check.full_text)
         if tag := _tag(check):
             SubElement(case, tag, message=sanitize(check.detail)).text = text
         else:

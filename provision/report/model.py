@@ -37,7 +37,7 @@ class Check:
         return self.required and self.status in (Status.FAIL, Status.UNKNOWN)
 
     @property
-    def in_full(self) -> str:
+    def full_text(self) -> str:
         extras = {"evidence": self.evidence, "cause": self.cause, "fix": self.fix}
         return "\n".join([self.detail, *(f"{k}: {text}" for k, text in extras.items() if text)])
 

@@ -59,8 +59,8 @@ class Writer:
     def _host(self, host: HostReport) -> None:
         count = len(host.changes)
         tally = f" ({count} change{'s' * (count != 1)})" if count else ""
-        if unseen := sum(not check.required for check in host.checks):
-            tally += f", with {unseen} check{'s' * (unseen != 1)} unknown without sudo"
+        if unknown := sum(not check.required for check in host.checks):
+            tally += f", with {unknown} check{'s' * (unknown != 1)} unknown without sudo"
         colour = {0: "green", 4: "yellow"}.get(host.state.exit_code, "red")
         self._line((f"{host.name}: ", "bold"), (host.state.value, f"bold {colour}"), (tally, ""))
         if host.state is State.PLANNED:
@@ -80,7 +80,7 @@ class Writer:
     def _changes(self, changes: Sequence[Change], packages: Sequence[PackageChange]) -> None:
         for change in changes:
             self._line((f"  {change.step:<8} ", "cyan"), (change.summary, "bold"))
-            self._line((self._wrapped(change.why, 11), "dim"))
+            self._line((self._wrap(change.why, 11), "dim"))
             for line in change.diff.splitlines() if isinstance(change, WriteFile) else ():
                 self._line((" " * 11 + line, _DIFF_COLOURS.get(line[:1], "dim")))
         if packages:
@@ -96,7 +96,7 @@ class Writer:
         width = min(max((len(check.id) for check in shown), default=0), _WIDEST_ID)
         for check in shown:
             head = (f"  {check.status.value:<8}", _COLOURS[check.status])
-            detail = self._wrapped(check.detail, width + 12)
+            detail = self._wrap(check.detail, width + 12)
             # A long name, such as a site's, gets a line of its own.
             detail = detail.lstrip() if len(check.id) <= width else f"\n{detail}".rstrip()
             self._line(head, (f"{check.id:<{width}}  ", "bold"), (detail, ""))
@@ -104,20 +104,20 @@ class Writer:
 
     def _reasons(self, check: Check, dependants: Sequence[Check]) -> None:
         for line in check.evidence.splitlines():
-            self._line((_INDENT + "| ", "dim"), (self._wrapped(line, 12).lstrip(), "dim"))
+            self._line((_INDENT + "| ", "dim"), (self._wrap(line, 12).lstrip(), "dim"))
         if check.cause:
             self._line((_INDENT + "cause: ", "bold"), (check.cause, ""))
         if check.fix:  # Never wrapped, so that it can be pasted.
             self._line((_INDENT + "fix: ", "bold"), (check.fix, ""))
         for status, label in (Status.FAIL, "also fails"), (Status.UNKNOWN, "not checked"):
             if ids := ", ".join(each.id for each in dependants if each.status is status):
-                self._line((self._wrapped(f"{label}: {ids}", len(_INDENT)), "dim"))
+                self._line((self._wrap(f"{label}: {ids}", len(_INDENT)), "dim"))
 
     def _notes(self, notes: Sequence[str]) -> None:
         for note in notes:
-            self._line(("  note: ", "yellow"), (self._wrapped(note, 8).lstrip(), ""))
+            self._line(("  note: ", "yellow"), (self._wrap(note, 8).lstrip(), ""))
 
-    def _wrapped(self, text: str, margin: int) -> str:
+    def _wrap(self, text: str, margin: int) -> str:
         wrapper = textwrap.TextWrapper(
             max(self._console.width, margin + 30) if self._console.is_terminal else sys.maxsize,
             initial_indent=" " * margin,

@@ -29,7 +29,7 @@ class Connector:
         self._notices = Notices(passwords.terminal)
         self._resolve_jump = cache(ssh_config.resolve)
         self._bastions: dict[tuple[SshSettings, ...], Bastion] = {}
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
 
     def connect(
         self,
@@ -46,7 +46,7 @@ class Connector:
         from provision.transport.hops import Hop  # Fabric takes 0.2 s to import.
         from provision.transport.ssh import SshConnection
 
-        with self._turn:
+        with self._lock:
             via = self._bastion(self._route(settings))
         hop = Hop(settings, self.passwords, self._notices, via)
         return SshConnection(hop, self.passwords, log, timeout)

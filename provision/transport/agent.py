@@ -24,7 +24,7 @@ class Agent(AgentSSH):
         self._socket.close()
 
 
-class HeldKey(AgentKey):
+class AgentKeyWithCertificate(AgentKey):
     """paramiko drops the certificate from a key in the agent; this sends it whole."""
 
     def asbytes(self) -> bytes:

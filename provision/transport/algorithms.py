@@ -33,7 +33,7 @@ def transport(settings: SshSettings, known: Set[str]) -> type[paramiko.Transport
     return Transport
 
 
-def disagreement(error: Exception, settings: SshSettings) -> Unreachable | None:
+def negotiation_error(error: Exception, settings: SshSettings) -> Unreachable | None:
     for word, (allowed, ours) in _lists(settings).items():
         if f"(no acceptable {word})" in str(error):
             return Unreachable(
@@ -45,7 +45,7 @@ def disagreement(error: Exception, settings: SshSettings) -> Unreachable | None:
     return None
 
 
-def refusal(key: PublicKey, allowed: Allowed, least_rsa_bits: int) -> str | None:
+def why_not_allowed(key: PublicKey, allowed: Allowed, least_rsa_bits: int) -> str | None:
     if key.rsa_bits is not None and key.rsa_bits < least_rsa_bits:
         return f"has {key.rsa_bits} bits, and RequiredRSASize is {least_rsa_bits}"
     if not any(map(allowed.allows, key.algorithms)):

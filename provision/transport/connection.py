@@ -115,7 +115,7 @@ class Connection(ABC):
     ) -> Result:
         # sshd drops the connection if an EOF arrives after a quick command's channel has closed.
         whole = script if stdin else f"exec </dev/null\n{script}"
-        with self._launched(whole, user, seconds) as process:
+        with self._launch(whole, user, seconds) as process:
             began = time.monotonic()
             if stdin:
                 process.send(stdin)
@@ -149,9 +149,9 @@ class Connection(ABC):
         """
         self.log.write(f"{user}$ {script.strip()}")
         stay = f"while timeout {SILENCE} sh -c 'read -r heartbeat'; do :; done"
-        with self._launched(f"{script}\n{stay}", user, _LONGEST_HOLD) as process:
+        with self._launch(f"{script}\n{stay}", user, _LONGEST_HOLD) as process:
             output = b""
-            with self._watched(self.timeout):
+            with self._watchdog(self.timeout):
                 while b"\n" not in output and (received := process.receive()):
                     output += b"".join(received)
             ended = threading.Event()
@@ -169,7 +169,7 @@ class Connection(ABC):
                 heart.join()  # sshd drops the connection for a beat that comes after the close.
 
     @contextmanager
-    def _launched(self, script: str, user: str, seconds: int) -> Iterator[StartedCommand]:
+    def _launch(self, script: str, user: str, seconds: int) -> Iterator[StartedCommand]:
         switching = not self._starts_as(user)
         run_as = user if switching and user != ROOT else None
         try:
@@ -185,7 +185,7 @@ class Connection(ABC):
                     process = start(self._working_sudo())
                 else:
                     process = self._with_sudo(start)
-                stack.enter_context(self._watched(seconds))
+                stack.enter_context(self._watchdog(seconds))
                 process.send(shell.as_one_line(script))
                 yield process
         except shell.NotStarted as said:
@@ -198,7 +198,7 @@ class Connection(ABC):
                 if sudo and sudo.password:
                     gate = self.passwords.gate("the sudo password")
                     starting.enter_context(gate.trial(lambda error: bool(error.cause)))
-                starting.enter_context(self._watched(self.timeout))
+                starting.enter_context(self._watchdog(self.timeout))
                 process = started.enter_context(closing(self._start(command_line)))
                 shell.await_launcher(process, sudo)
             yield process
@@ -230,7 +230,7 @@ class Connection(ABC):
         return self._sudo or self._with_sudo(tried, may_ask)
 
     @contextmanager
-    def _watched(self, seconds: int) -> Iterator[None]:
+    def _watchdog(self, seconds: int) -> Iterator[None]:
         """The host enforces timeouts itself. This one is for when it has stopped answering."""
         expired = threading.Event()
 

@@ -47,14 +47,14 @@ class Hop:
         settings, proxy = self.settings, None
         seconds = settings.connect_timeout or min(CONNECT_TIMEOUT, timeout)
         where = (settings.hostname, settings.port)
-        for remark in settings.ignored:
-            self._notices.say(settings.address.host, remark)
+        for note in settings.ignored:
+            self._notices.say(settings.address.host, note)
         transport = algorithms.transport(settings, self._policy.known_algorithms())
         with ExitStack() as opened:
             try:
                 link: Any
                 if self._via:
-                    bastion = self._via.alive(timeout, may_ask)
+                    bastion = self._via.connect(timeout, may_ask)
                     channel = bastion.open_channel("direct-tcpip", where, ("", 0), timeout=seconds)
                     link = opened.enter_context(closing(links.Tunnel(channel)))
                 elif settings.proxy_command:
@@ -65,14 +65,14 @@ class Hop:
                 else:
                     link = opened.enter_context(links.tcp(*where, seconds))
                     self._policy.peer = link.getpeername()[0]
-                connection = self._fabric(link, transport, seconds, timeout, may_ask)
+                connection = self._new_connection(link, transport, seconds, timeout, may_ask)
                 opened.callback(close_quietly, connection.client)
                 if not self._via:  # An EOF that crosses a channel's close ends the bastion's login.
                     opened.callback(_hang_up, link)
                 connection.open()
             except LINK_ERRORS as error:
                 reason = (proxy and proxy.error_tail()) or _explain(error, seconds)
-                raise algorithms.disagreement(error, settings) or Unreachable(
+                raise algorithms.negotiation_error(error, settings) or Unreachable(
                     f"cannot reach {settings.hostname} port {settings.port}: {reason}",
                     fix=f"check that the host is up, with: {settings.ssh_command('-v')} true",
                 ) from None
@@ -80,7 +80,7 @@ class Hop:
             self.transport.set_keepalive(30)  # Keeps firewalls from dropping a quiet link.
             self._opened = opened.pop_all()
 
-    def _fabric(
+    def _new_connection(
         self,
         link: Any,
         transport: type[paramiko.Transport],
@@ -114,13 +114,13 @@ class Bastion(Hop):
         self, settings: SshSettings, passwords: Passwords, notices: Notices, via: "Bastion | None"
     ) -> None:
         super().__init__(settings, passwords, notices, via)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._failure: Unreachable | None = None
         self._failed_at = 0.0
 
-    def alive(self, timeout: int, may_ask: bool) -> paramiko.Transport:
+    def connect(self, timeout: int, may_ask: bool) -> paramiko.Transport:
         arrived = time.monotonic()
-        with self._turn:
+        with self._lock:
             if hasattr(self, "transport") and self.transport.is_active():
                 return self.transport
             # Those who queued behind an attempt share its failure, and a refusal is final.

@@ -10,7 +10,7 @@ from provision.transport.public_keys import PublicKey
 from provision.transport.ssh_config import SshSettings
 
 
-def flaw(offered: PublicKey, settings: SshSettings) -> str | None:
+def find_problem(offered: PublicKey, settings: SshSettings) -> str | None:
     if not settings.algorithms.ca_signatures.allows(algorithm := offered.signature_algorithm or ""):
         return f"is signed with {algorithm}, which CASignatureAlgorithms does not allow"
     try:

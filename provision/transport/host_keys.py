@@ -44,18 +44,18 @@ class HostKeyPolicy(paramiko.MissingHostKeyPolicy):
         entries = self._stored + known_hosts.from_command(settings, name, "HOSTNAME", offered)
         self._require_not_revoked(offered, entries)
         self._require_strong(offered)
-        remark = ""
+        note = ""
         if any(entry.marker == AUTHORITY and entry.key == offered.signer for entry in entries):
-            if not (flaw := host_certificates.flaw(offered, settings)):
+            if not (problem := host_certificates.find_problem(offered, settings)):
                 return
-            remark = f". Its certificate {flaw}"
+            note = f". Its certificate {problem}"
         # As in ssh, a certificate that is of no use leaves the key to be judged by itself.
-        self._require_strong(offered.plain, remark)
-        if other := _contradiction(offered.plain, entries):
-            raise _changed(f"the host key of {name} has changed", offered, other, remark)
+        self._require_strong(offered.plain, note)
+        if other := _conflicting_entry(offered.plain, entries):
+            raise _changed(f"the host key of {name} has changed", offered, other, note)
         self._require_same_at_address(offered.plain)
         if all(entry.marker for entry in entries):
-            self._learn(offered.plain, remark)
+            self._accept_new(offered.plain, note)
 
     def _require_not_revoked(self, key: PublicKey, entries: list[KnownHost]) -> None:
         marked = (entry for entry in entries if entry.marker == REVOKED)
@@ -69,11 +69,11 @@ class HostKeyPolicy(paramiko.MissingHostKeyPolicy):
                 fix="ask whoever revoked it; the host needs a new key or certificate",
             )
 
-    def _require_strong(self, key: PublicKey, remark: str = "") -> None:
+    def _require_strong(self, key: PublicKey, note: str = "") -> None:
         allowed = self._settings.algorithms
-        if objection := algorithms.refusal(key, allowed.host_keys, allowed.least_rsa_bits):
+        if problem := algorithms.why_not_allowed(key, allowed.host_keys, allowed.least_rsa_bits):
             raise HostKeyRefused(
-                f"the host key of {self._settings.known_as} {objection}{remark}",
+                f"the host key of {self._settings.known_as} {problem}{note}",
                 fix="give the host a key that ssh_config allows, or change that option for it",
             )
 
@@ -86,19 +86,19 @@ class HostKeyPolicy(paramiko.MissingHostKeyPolicy):
         name = known_name(peer, settings.port)
         entries = [*known_hosts.in_files(settings, name)]
         entries += known_hosts.from_command(settings, name, "ADDRESS", key)
-        if other := _contradiction(key, entries):
+        if other := _conflicting_entry(key, entries):
             what = f"CheckHostIP finds another key for {peer}, the address of {settings.hostname}"
             refusal = _changed(what, key, other)
             if settings.strict_host_keys not in _UNCHECKED:
                 raise refusal
             self._terminal.say(settings.address.host, str(refusal))
 
-    def _learn(self, key: PublicKey, remark: str) -> None:
+    def _accept_new(self, key: PublicKey, note: str) -> None:
         settings, name = self._settings, self._settings.known_as
-        if not self._may_learn(key):
+        if not self._may_accept_new(key):
             accept = settings.ssh_command("-o", "StrictHostKeyChecking=accept-new")
             raise HostKeyRefused(
-                f"the host key of {name} is not known: it offers {key.fingerprint}{remark}",
+                f"the host key of {name} is not known: it offers {key.fingerprint}{note}",
                 fix=f"if its console shows that fingerprint: {accept} true",
             )
         file = next(iter(settings.user_known_hosts), Path("/dev/null"))
@@ -108,7 +108,7 @@ class HostKeyPolicy(paramiko.MissingHostKeyPolicy):
         except OSError as error:
             self._terminal.say(name, f"could not save the host key: {error}")
 
-    def _may_learn(self, key: PublicKey) -> bool:
+    def _may_accept_new(self, key: PublicKey) -> bool:
         settings = self._settings
         if settings.strict_host_keys != "ask":
             return settings.strict_host_keys in ("accept-new", *_UNCHECKED)
@@ -122,15 +122,15 @@ class HostKeyPolicy(paramiko.MissingHostKeyPolicy):
         return answer.lower() in ("yes", "y") or answer == key.fingerprint
 
 
-def _contradiction(key: PublicKey, entries: list[KnownHost]) -> KnownHost | None:
+def _conflicting_entry(key: PublicKey, entries: list[KnownHost]) -> KnownHost | None:
     """A key that is on record, when the offered one is not."""
     plain = [entry for entry in entries if not entry.marker]
     return plain[0] if plain and all(entry.key != key for entry in plain) else None
 
 
-def _changed(what: str, key: PublicKey, stored: KnownHost, remark: str = "") -> HostKeyRefused:
+def _changed(what: str, key: PublicKey, stored: KnownHost, note: str = "") -> HostKeyRefused:
     return HostKeyRefused(
-        f"{what}: it now offers {key.fingerprint}, which is not the key in {stored.source}{remark}",
+        f"{what}: it now offers {key.fingerprint}, which is not the key in {stored.source}{note}",
         fix="if the host was reinstalled and its console shows that fingerprint: "
         + stored.how_to_forget,
         cause="ssh-host-key-changed",

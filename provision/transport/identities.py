@@ -9,7 +9,7 @@ import paramiko
 
 from provision.config.secrets import Passwords
 from provision.transport import algorithms, key_files, public_keys
-from provision.transport.agent import Agent, HeldKey
+from provision.transport.agent import Agent, AgentKeyWithCertificate
 from provision.transport.notices import Notices
 from provision.transport.ssh_config import SshSettings
 
@@ -42,7 +42,7 @@ class Identities:
                 if not blobs & self._in_agent:
                     self._skip(file, reason)
         for file in locked:
-            yield from self._unlocked(file)
+            yield from self._with_passphrase(file)
 
     def _from_agent(self, named: set[bytes]) -> Iterator[paramiko.PKey]:
         with closing(Agent(self._settings.agent_socket)) as agent:
@@ -50,7 +50,7 @@ class Identities:
                 if held.blob in named or not self._settings.identities_only:
                     self._in_agent.add(held.blob)
                     if self._is_allowed(held.blob, "a key in the agent"):
-                        yield HeldKey(agent, held.blob)  # type: ignore[arg-type]
+                        yield AgentKeyWithCertificate(agent, held.blob)  # type: ignore[arg-type]
 
     def _from_file(self, file: Path, passphrase: str | None = None) -> Iterator[paramiko.PKey]:
         private = Path(str(file).removesuffix("-cert.pub"))
@@ -66,7 +66,7 @@ class Identities:
         if key.asbytes() not in self._in_agent and self._is_allowed(key.asbytes(), str(private)):
             yield key
 
-    def _unlocked(self, file: Path) -> Iterator[paramiko.PKey]:
+    def _with_passphrase(self, file: Path) -> Iterator[paramiko.PKey]:
         prompt = f"Enter passphrase for key '{file}': "
         for _ in range(_PASSPHRASE_TRIES):
             if not (passphrase := self._passwords.get(prompt, may_ask=self._may_ask)):
@@ -83,9 +83,9 @@ class Identities:
 
     def _is_allowed(self, blob: bytes, name: str) -> bool:
         allowed, key = self._settings.algorithms, public_keys.from_blob(blob)
-        if objection := algorithms.refusal(key, allowed.user_keys, allowed.least_rsa_bits):
-            self.left_out.append(f"{name} {objection}")
-        return not objection
+        if problem := algorithms.why_not_allowed(key, allowed.user_keys, allowed.least_rsa_bits):
+            self.left_out.append(f"{name} {problem}")
+        return not problem
 
     def _skip(self, file: Path, reason: key_files.Unreadable) -> None:
         if isinstance(reason, key_files.Missing):
@@ -94,5 +94,5 @@ class Identities:
         elif key_files.is_public(file):
             self.left_out.append(f"{file} is a public key, which the agent does not hold")
         else:
-            self.left_out.append(remark := f"{file} cannot be read: {reason}")
-            self._notices.say(self._settings.address.host, remark)
+            self.left_out.append(note := f"{file} cannot be read: {reason}")
+            self._notices.say(self._settings.address.host, note)

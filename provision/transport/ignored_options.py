@@ -15,7 +15,7 @@ _INSTEAD = {
 }
 
 
-def remarks(option: Mapping[str, str]) -> Iterator[str]:
+def warnings(option: Mapping[str, str]) -> Iterator[str]:
     """`option` is what `ssh -G` printed."""
     for name, instead in _INSTEAD.items():
         if option.get(name.lower(), "no") not in _OFF:

@@ -30,14 +30,14 @@ class Tunnel:
 
     def __init__(self, channel: paramiko.Channel) -> None:
         self._channel = channel
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def send(self, data: bytes) -> int:
-        with self._turn:
+        with self._lock:
             return self._channel.send(data)
 
     def close(self) -> None:
-        with self._turn, suppress(*LINK_ERRORS):  # The bastion may have gone first.
+        with self._lock, suppress(*LINK_ERRORS):  # The bastion may have gone first.
             self._channel.close()
 
     def __getattr__(self, name: str) -> Any:

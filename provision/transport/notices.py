@@ -9,10 +9,10 @@ class Notices:
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
         self._said: set[str] = set()
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def say(self, host: str, text: str) -> None:
-        with self._turn:
+        with self._lock:
             is_new = text not in self._said
             self._said.add(text)
         if is_new:

@@ -15,7 +15,7 @@ from provision.transport.connection import Connection
 from provision.transport.hops import Hop, close_quietly
 from provision.transport.links import LINK_ERRORS
 
-_PATIENCE = 60  # Seconds of quiet before we ask whether the link is alive, and then for its answer.
+_STALL_TIMEOUT = 60  # Seconds of quiet before we ask whether the link is alive, and for its answer.
 
 
 class SshConnection(Connection):
@@ -53,15 +53,15 @@ class SshConnection(Connection):
             raise Unreachable(
                 f"the connection was lost: {error}", fix="run the same command again"
             ) from None
-        return SshProcess(channel, min(_PATIENCE, self.timeout))
+        return SshProcess(channel, min(_STALL_TIMEOUT, self.timeout))
 
 
 class SshProcess:
     """A raw channel: Fabric's `run` is slow with input, and mixes it with sudo's password."""
 
-    def __init__(self, channel: paramiko.Channel, patience: int) -> None:
+    def __init__(self, channel: paramiko.Channel, stall_timeout: int) -> None:
         self._channel = channel
-        self._patience = patience
+        self._stall_timeout = stall_timeout
         self._readable = selectors.DefaultSelector()
         self._readable.register(channel, selectors.EVENT_READ)
 
@@ -84,21 +84,21 @@ class SshProcess:
             if ended:
                 return None
             self._readable.select(timeout=0.5)
-            if time.monotonic() - heard > self._patience:
-                self._require_life()
+            if time.monotonic() - heard > self._stall_timeout:
+                self._check_link()
                 heard = time.monotonic()
 
-    def _require_life(self) -> None:
+    def _check_link(self) -> None:
         """A quiet command and a stalled link look alike, and apt's timeout is an hour away."""
         transport = self._channel.get_transport()
         try:
-            transport.open_session(timeout=self._patience).close()
+            transport.open_session(timeout=self._stall_timeout).close()
         except paramiko.ChannelException:
             pass  # A refusal is an answer too.
         except LINK_ERRORS:
             transport.close()
             raise Unreachable(
-                f"the link has stalled: no answer for {self._patience} s",
+                f"the link has stalled: no answer for {self._stall_timeout} s",
                 fix="run the same command again; any apt run that had begun goes on by itself",
             ) from None
 

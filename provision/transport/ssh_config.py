@@ -42,7 +42,7 @@ class SshSettings:
     methods: tuple[str, ...]
     batch_mode: bool
     algorithms: allowed.Algorithms
-    ignored: tuple[str, ...]  # A remark on each option that we cannot follow.
+    ignored: tuple[str, ...]  # A warning about each option that we cannot follow.
     tokens: tuple[tuple[str, str], ...]
 
     def expand(self, text: str, more: Mapping[str, str]) -> str:
@@ -148,7 +148,7 @@ def _parse(
         methods=tuple(method for method in preferred if methods.get(method)),
         batch_mode=enabled("batchmode"),
         algorithms=allowed.parse(option),
-        ignored=tuple(ignored_options.remarks(option)),
+        ignored=tuple(ignored_options.warnings(option)),
         tokens=tuple(tokens.items()),
     )
 

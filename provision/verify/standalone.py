@@ -72,4 +72,4 @@ class _Plain(CheckPlugin):
 
 
 def _text(check: Check) -> str:
-    return sanitize(f"{check.status.value} {check.id}: {check.in_full}")
+    return sanitize(f"{check.status.value} {check.id}: {check.full_text}")

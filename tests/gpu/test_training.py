@@ -13,7 +13,7 @@ from provision.facts.collector import UnknownFact
 from provision.training.bench.formats import Reader
 from provision.training.bench.logs import find_runs
 from provision.training.bench.results import Workload
-from provision.training.bench.workloads import WorkloadCommand, completed
+from provision.training.bench.workloads import Benchmark, with_defaults
 from provision.training.jobs import gpus
 from tests.gpu.recording import Recording
 
@@ -59,9 +59,9 @@ def test_the_loss_falls_and_the_log_is_read(python, idle, save, precision, count
     chosen = idle[:1] if count == 1 else [each for each in idle if each.startswith("GPU-")][:count]
     if len(chosen) < count:
         pytest.skip(f"fewer than {count} whole GPUs are idle")
-    recipe = WorkloadCommand(completed(Workload("pytorch", "resnet18", 16, precision)), steps=60)
+    benchmark = Benchmark(with_defaults(Workload("pytorch", "resnet18", 16, precision)), steps=60)
 
-    done = run(recipe.command(count, python), CUDA_VISIBLE_DEVICES=",".join(chosen))
+    done = run(benchmark.command(count, python), CUDA_VISIBLE_DEVICES=",".join(chosen))
     save("training.log", done.stdout)
 
     assert done.returncode == 0, done.stdout

@@ -8,7 +8,7 @@ import pytest
 from provision.training.bench.formats import Reader
 from provision.training.bench.logs import find_runs
 from provision.training.bench.results import Workload
-from provision.training.bench.workloads import WorkloadCommand, completed
+from provision.training.bench.workloads import Benchmark, with_defaults
 
 PYTHON = "/opt/torch/bin/python3"
 SMALL = ("--gpus", "none", "--layers", 18, "--image-size", 32, "--batch-size", 4, "--steps", 10)
@@ -79,8 +79,8 @@ def test_it_learns_from_an_image_folder(trainer, cli):
 def test_each_model_and_precision_trains_and_so_do_two_processes(
     trainer, model, precision, size, processes
 ):
-    recipe = WorkloadCommand(completed(Workload("pytorch", model, 4, precision, size)), steps=6)
-    command = shlex.join([*recipe.command(0, PYTHON), f"--processes={processes}"])
+    benchmark = Benchmark(with_defaults(Workload("pytorch", model, 4, precision, size)), steps=6)
+    command = shlex.join([*benchmark.command(0, PYTHON), f"--processes={processes}"])
 
     output = trainer.sh(f"OMP_NUM_THREADS=1 GLOO_SOCKET_IFNAME=lo {command}", "ops")
 
@@ -91,7 +91,7 @@ def test_each_model_and_precision_trains_and_so_do_two_processes(
 
 
 def test_asked_for_a_gpu_it_fails_rather_than_measure_the_cpu(trainer):
-    command = WorkloadCommand(completed(Workload("pytorch")), steps=1).command(1, PYTHON)
+    command = Benchmark(with_defaults(Workload("pytorch")), steps=1).command(1, PYTHON)
     done = trainer.try_sh(shlex.join(command), "ops")
     assert done.returncode and "CUDA" in done.stderr.splitlines()[-1]
     assert not losses(done.stdout)

@@ -80,7 +80,7 @@ def with_baseline(
         alike = [each for each in earlier if not differences(each.first, series.first)]
         if alike:
             own = [each for each in alike if each.first.source == source]
-            yield _judged("baseline", series, _middle(own or alike), "the baseline", tolerance)
+            yield _compare("baseline", series, _median(own or alike), "the baseline", tolerance)
         else:
             why = "; ".join(differences(earlier[0].first, series.first))
             summary = f"not compared with the baseline, which differs: {why}"
@@ -102,8 +102,8 @@ def with_peers(runs: Sequence[BenchRun], tolerance: float) -> Iterator[Compariso
     for series in hosts if len(hosts) > 1 else []:
         others = [each for each in hosts if each is not series]
         if alike := [each for each in others if not differences(each.first, series.first)]:
-            peer = _middle(alike)
-            yield _judged("peers", series, peer, peer.first.source, tolerance)
+            peer = _median(alike)
+            yield _compare("peers", series, peer, peer.first.source, tolerance)
         else:
             why = "; ".join(differences(others[0].first, series.first))
             summary = f"not compared with other hosts, since none is like it: {why}"
@@ -114,14 +114,14 @@ def with_peers(runs: Sequence[BenchRun], tolerance: float) -> Iterator[Compariso
 
 def differences(reference: BenchRun, run: BenchRun) -> list[str]:
     """What forbids a comparison."""
-    found = unlike_settings(reference.workload, run.workload)
+    found = differing_settings(reference.workload, run.workload)
     if reference.machine and run.machine:
         there, here = describe_gpus(reference.machine.gpus), describe_gpus(run.machine.gpus)
         found += [f"{there} there, {here} here"] * (there != here)
     return found
 
 
-def unlike_settings(reference: Workload, workload: Workload) -> list[str]:
+def differing_settings(reference: Workload, workload: Workload) -> list[str]:
     return [
         f"{name.replace('_', ' ')} {_shown(there)} there, {_shown(here)} here"
         for name, there in asdict(reference).items()
@@ -137,11 +137,11 @@ def _measured(runs: Sequence[BenchRun]) -> list[Series]:
     return [each for each in series_of(runs) if each.first.place != "native"]
 
 
-def _middle(candidates: Sequence[Series]) -> Series:
+def _median(candidates: Sequence[Series]) -> Series:
     return sorted(candidates, key=lambda each: each.rate)[len(candidates) // 2]
 
 
-def _judged(
+def _compare(
     kind: Literal["baseline", "peers"],
     series: Series,
     reference: Series,

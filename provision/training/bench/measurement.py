@@ -33,32 +33,32 @@ _SETTLING_SECONDS = 3  # The driver takes a moment to free the memory of a proce
 
 def measure(host: Host, plan: BenchPlan) -> Iterator[BenchRun]:
     name, connection = f"bench-{secrets.token_hex(4)}", host.connection
-    plan, facts = _fitted(host, replace(plan, job=replace(plan.job, name=name)))
-    tidy = "\n".join([native.kill(name), scripts.discard(name), scripts.discard(f"{name}-hold")])
-    at_the_end = shlex.quote(f"exec >/dev/null 2>&1\n{tidy}")
+    plan, facts = _choose_image(host, replace(plan, job=replace(plan.job, name=name)))
+    cleanup = "\n".join([native.kill(name), scripts.discard(name), scripts.discard(f"{name}-hold")])
+    at_the_end = shlex.quote(f"exec >/dev/null 2>&1\n{cleanup}")
     with connection.holding(f"trap {at_the_end} EXIT; echo", user=connection.user):
         try:
-            series = _Series(host, plan, machine_of(_hold_gpus(host, plan), facts))
+            measurement = _Measurement(host, plan, machine_of(_hold_gpus(host, plan), facts))
             for number, place in enumerate(plan.order, 1):
                 host.progress(f"run {number} of {len(plan.order)}, {place}")
-                yield series.run(place)
+                yield measurement.run(place)
         finally:
             with suppress(ProvisionError):  # Now, so that the GPUs are free when we return.
-                connection.run(tidy, log_as=f"remove {name}")
+                connection.run(cleanup, log_as=f"remove {name}")
     host.report.state = State.UNCHANGED
 
 
-def _fitted(host: Host, plan: BenchPlan) -> tuple[BenchPlan, Facts]:
+def _choose_image(host: Host, plan: BenchPlan) -> tuple[BenchPlan, Facts]:
     """With its image. This changes nothing on the host."""
     job, placement = plan.job, plan.placement
-    site = launch.look(host, replace(job, image=job.image or "scratch"), placement)
-    facts, free = site.facts, []
+    snapshot = launch.read_host(host, replace(job, image=job.image or "scratch"), placement)
+    facts, free = snapshot.facts, []
     if preflight.wants_gpus(job, placement):
-        free = gpus.choose(site.devices, placement.gpus, job.gpu_count, share=False)
+        free = gpus.choose(snapshot.devices, placement.gpus, job.gpu_count, share=False)
         facts |= gather(host.connection, host.playbook, ["load"], user=None)
     require_like_baseline(machine_of(free, facts), plan.baseline)
     # Which of them are free may change during the pull.
-    candidates = site.devices if placement.gpus is None else free
+    candidates = snapshot.devices if placement.gpus is None else free
     image = image_for(plan, host.name, candidates, facts, host.playbook.ngc.registry)
     return replace(plan, job=replace(job, image=image)), facts
 
@@ -76,7 +76,7 @@ def _hold_gpus(host: Host, plan: BenchPlan) -> list[gpus.GpuDevice]:
 
 
 @dataclass(frozen=True)
-class _Series:
+class _Measurement:
     host: Host
     plan: BenchPlan
     machine: Machine
@@ -84,9 +84,9 @@ class _Series:
     def run(self, place: Place) -> BenchRun:
         plan, began = self.plan, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         if place == "native":
-            found = self._read(self._natively())
+            found = self._read(self._on_host())
         else:
-            job = replace(plan.job, command=plan.recipe.command(len(self.machine.uuids)))
+            job = replace(plan.job, command=plan.benchmark.command(len(self.machine.uuids)))
             placement = replace(plan.placement, gpus=self.machine.uuids, share_gpus=True)
             planned = launch.plan(self.host, job, placement)
             digest = planned.image and planned.image.digest
@@ -98,7 +98,7 @@ class _Series:
             source=self.host.name,
             place=place,
             time=began,
-            workload=plan.recipe.workload,
+            workload=plan.benchmark.workload,
             machine=self.machine,
             variables=tuple(sorted(plan.job.variables)),
         )
@@ -117,7 +117,7 @@ class _Series:
         host.log.write(output.decode(errors="replace"))
         if not (latest := control.latest(host, planned.job.name)):
             raise Failed("the host ended the run, having heard nothing from us", fix="run again")
-        record = control.settled(host, latest)
+        record = control.recover(host, latest)
         if record.row.state != "finished":
             said = _log_tail(bytes(output))
             failure = outcome.failure(record, said)
@@ -130,9 +130,9 @@ class _Series:
         control.forget(host, record)
         return bytes(output)
 
-    def _natively(self) -> bytes:
+    def _on_host(self) -> bytes:
         plan, uuids, python = self.plan, self.machine.uuids, str(self.plan.python)
-        command = plan.recipe.command(len(uuids), python)
+        command = plan.benchmark.command(len(uuids), python)
         result = self.host.connection.run(
             native.script(plan.job.name, command, python, plan.placement.home),
             stdin=native.variables(plan.job.variables, uuids),

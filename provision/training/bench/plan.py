@@ -11,7 +11,7 @@ from provision.facts import Facts
 from provision.training.bench.comparison import describe_gpus, interleaved
 from provision.training.bench.formats import PYTORCH, RESNET, Reader
 from provision.training.bench.results import BenchRun, Machine, Place
-from provision.training.bench.workloads import WorkloadCommand
+from provision.training.bench.workloads import Benchmark
 from provision.training.jobs.description import Job, checked_image
 from provision.training.jobs.gpus import GpuDevice
 from provision.training.jobs.placement import Placement
@@ -21,7 +21,7 @@ _FAMILIES: dict[str, Family] = {PYTORCH: "pytorch", RESNET: "resnet"}
 
 @dataclass(frozen=True)
 class BenchPlan:
-    recipe: WorkloadCommand
+    benchmark: Benchmark
     reader: Reader
     job: Job  # With no command, and with no image if the host decides that.
     placement: Placement
@@ -68,7 +68,7 @@ def image_for(
     for run in sorted(alike, key=lambda run: run.source != host):
         if run.image:
             return checked_image(run.image)
-    program, daemon = plan.recipe.workload.program, facts.docker.daemon
+    program, daemon = plan.benchmark.workload.program, facts.docker.daemon
     module, gpus = facts.driver.loaded if devices else None, _gpus(devices, facts)
     has_clone3 = bool(daemon and daemon.is_at_least(*CLONE3_DOCKER))
     stack = Stack(module.branch if module else 0, gpus, allows_clone3=has_clone3)

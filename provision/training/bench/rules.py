@@ -27,7 +27,7 @@ def compare(
     ]
 
 
-def fail_for(comparisons: Sequence[Comparison], report: Report) -> None:
+def record_failures(comparisons: Sequence[Comparison], report: Report) -> None:
     hosts = {host.name: host for host in report.hosts}
     for each in comparisons:
         if not each.ok:

@@ -39,7 +39,7 @@ _PROGRAMS = {
 }
 
 
-def completed(asked: Workload) -> Workload:
+def with_defaults(asked: Workload) -> Workload:
     """With its defaults filled in."""
     if not (program := _PROGRAMS.get(asked.program)):
         raise BadInput(f"--workload must be one of {', '.join(_PROGRAMS)}")
@@ -71,7 +71,7 @@ def completed(asked: Workload) -> Workload:
 
 
 @dataclass(frozen=True)
-class WorkloadCommand:
+class Benchmark:
     workload: Workload
     steps: int
     script: str | None = None  # On the host.

@@ -31,7 +31,7 @@ class GkeTask(ABC):
         """Raises unless the changes had their effect. Returns notes on how things now stand."""
 
     @abstractmethod
-    def _left_behind(self, gcloud: Gcloud, is_cut_short: bool) -> list[str]:
+    def _failure_notes(self, gcloud: Gcloud, is_cut_short: bool) -> list[str]:
         """Notes on what became of the cluster, after its own change failed."""
 
     def run(self, gcloud: Gcloud, confirm: Callable[[Plan], None] | None) -> Report:
@@ -49,7 +49,7 @@ class GkeTask(ABC):
             elif confirm is None:
                 self._report.state, self._report.changes = State.PLANNED, list(plan.changes)
             else:
-                self._carry_out(gcloud, plan, confirm)
+                self._apply(gcloud, plan, confirm)
         except KeyboardInterrupt:
             report.interrupted = True
             self._report.fail(Failed("interrupted", fix="run the same command again"))
@@ -57,7 +57,7 @@ class GkeTask(ABC):
             self._report.fail(error)
         return report
 
-    def _carry_out(self, gcloud: Gcloud, plan: Plan, confirm: Callable[[Plan], None]) -> None:
+    def _apply(self, gcloud: Gcloud, plan: Plan, confirm: Callable[[Plan], None]) -> None:
         report = self._report
         report.pending = list(plan.changes)
         if any(change.step != changes.CLIENT for change in plan.changes):
@@ -78,22 +78,22 @@ class GkeTask(ABC):
         except (ProvisionError, KeyboardInterrupt) as error:
             if change.step == changes.CLUSTER:
                 is_cut_short = isinstance(error, TimedOut | KeyboardInterrupt)
-                self._report.notes += self._left_behind(gcloud, is_cut_short)
+                self._report.notes += self._failure_notes(gcloud, is_cut_short)
             raise
 
-    def _clusters(self, gcloud: Gcloud, passing: str | None = None) -> list[GkeCluster]:
+    def _clusters(self, gcloud: Gcloud, wait_while: str | None = None) -> list[GkeCluster]:
         """Those of that name, once ours is past a status in which an earlier run may leave it."""
-        deadline, pause = time.monotonic() + gcloud.patience, _FIRST_PAUSE
+        deadline, pause = time.monotonic() + gcloud.change_timeout, _FIRST_PAUSE
         while True:
-            namesakes = facts.clusters(gcloud, self.address.name)
-            cluster = readiness.meant(self.address, namesakes)
-            if cluster is None or cluster.status != passing:
-                return namesakes
+            same_name = facts.clusters(gcloud, self.address.name)
+            cluster = readiness.find_cluster(self.address, same_name)
+            if cluster is None or cluster.status != wait_while:
+                return same_name
             if time.monotonic() + pause > deadline:
-                message = f"the cluster is still {passing} after {gcloud.patience} s"
+                message = f"the cluster is still {wait_while} after {gcloud.change_timeout} s"
                 raise TimedOut(message, fix="run the same command again, to go on waiting")
             if pause == _FIRST_PAUSE:
-                gcloud.say(f"waiting, since the cluster is {passing}")
+                gcloud.say(f"waiting, since the cluster is {wait_while}")
             time.sleep(pause)
             pause = min(pause * 4, _LONGEST_PAUSE)
 

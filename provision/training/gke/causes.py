@@ -23,7 +23,7 @@ def error(
     return _KINDS.get(cause, Refused)(message or known.summary, fix=fix, cause=cause)
 
 
-def explained(what: str, said: str, project: str) -> ProvisionError:
+def diagnose(what: str, said: str, project: str) -> ProvisionError:
     cause = likeliest_in(("gke",), said)
     if cause is None:
         return Failed(f"{what}:\n{said}", fix=FIX_AND_RETRY)

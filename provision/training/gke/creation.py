@@ -31,9 +31,9 @@ class Creation(GkeTask):
             readiness.require_billing(project.id, facts.is_billed(gcloud))
         readiness.require_apis(spec, project.id, enabled)
 
-        namesakes = self._clusters(gcloud, "PROVISIONING" if waits else None)
-        cluster = readiness.meant(self.address, namesakes)
-        location = cluster.location if cluster else _new_zone(spec, project, namesakes)
+        same_name = self._clusters(gcloud, "PROVISIONING" if waits else None)
+        cluster = readiness.find_cluster(self.address, same_name)
+        location = cluster.location if cluster else _new_zone(spec, project, same_name)
         self._place = ClusterLocation(self.address.name, project.id, location)
         self.details |= {"zone": location, "context": self._place.context}
         if cluster:
@@ -41,18 +41,18 @@ class Creation(GkeTask):
             readiness.require_as_asked(cluster, nodes)
             unused = nodes.scopes or nodes.driver or nodes.service_account
             notes = ["--scopes, --driver and --service-account shape only a new cluster"]
-            rest = tuple(self._around(gcloud, cluster))
-            return Plan(rest, (*notes * bool(unused), *self._remarks(cluster)))
+            rest = tuple(self._other_changes(gcloud, cluster))
+            return Plan(rest, (*notes * bool(unused), *self._notes(cluster)))
 
         sizing.require_available(nodes, location, facts.accelerators(gcloud))
         size = sizing.size(nodes, facts.machine(gcloud, sizing.machine_type(nodes), location))
-        unchecked = tuple(sizing.check_sold(size))
+        unchecked = tuple(sizing.check_on_demand(size))
         unchecked += tuple(sizing.check_quotas(size, facts.quotas(gcloud, location), project.id))
         # What is quick and cheap comes first, so that its failure leaves no GPUs running.
-        *first, last = self._around(gcloud, None)
+        *first, last = self._other_changes(gcloud, None)
         return Plan((*first, changes.create_cluster(self._place, size, nodes), last), unchecked)
 
-    def _around(self, gcloud: Gcloud, cluster: GkeCluster | None) -> Iterator[Run]:
+    def _other_changes(self, gcloud: Gcloud, cluster: GkeCluster | None) -> Iterator[Run]:
         """The changes other than making the cluster. Its credentials come last."""
         place, name, here = self._place, self._spec.repository, client.read(gcloud.program)
         found = facts.repository(gcloud, name, place.location) if name else None
@@ -65,8 +65,8 @@ class Creation(GkeTask):
             yield from changes.let_docker_push(place, here)
         yield from changes.fetch_credentials(place, cluster, here)
 
-    def _remarks(self, cluster: GkeCluster) -> list[str]:
-        notes = list(readiness.remarks(cluster, self._spec.nodes))
+    def _notes(self, cluster: GkeCluster) -> list[str]:
+        notes = list(readiness.cluster_notes(cluster, self._spec.nodes))
         if images := self.details["repository"]:
             notes.append(f"push images under {images}/")
         elif self._spec.repository:
@@ -74,16 +74,16 @@ class Creation(GkeTask):
         return notes
 
     def _prove(self, gcloud: Gcloud) -> list[str]:
-        cluster = readiness.meant(self.address, self._clusters(gcloud, "PROVISIONING"))
+        cluster = readiness.find_cluster(self.address, self._clusters(gcloud, "PROVISIONING"))
         if cluster is None:
             raise had_no_effect("create the cluster")
         readiness.require_working(cluster, self._place)
-        for change in self._around(gcloud, cluster):
+        for change in self._other_changes(gcloud, cluster):
             raise had_no_effect(change.summary)
         ending = f"it costs money until: {self._place.how_to_delete}"
-        return [*self._remarks(cluster), *[ending] * self._spec.may_create]
+        return [*self._notes(cluster), *[ending] * self._spec.may_create]
 
-    def _left_behind(self, gcloud: Gcloud, is_cut_short: bool) -> list[str]:
+    def _failure_notes(self, gcloud: Gcloud, is_cut_short: bool) -> list[str]:
         delete = self._place.how_to_delete
         if is_cut_short:
             return [f"GKE may go on creating the cluster, which then costs money until: {delete}"]
@@ -93,11 +93,11 @@ class Creation(GkeTask):
         return [f"a broken cluster may remain, and cost money until: {delete}"]
 
 
-def _new_zone(spec: ClusterSpec, project: facts.Project, namesakes: Sequence[GkeCluster]) -> str:
+def _new_zone(spec: ClusterSpec, project: facts.Project, same_name: Sequence[GkeCluster]) -> str:
     zone = spec.address.location or project.default_zone
-    if namesakes:  # A mistyped zone must not pay for a second cluster.
+    if same_name:  # A mistyped zone must not pay for a second cluster.
         raise Refused(
-            f"there is a cluster of that name in {readiness.places(namesakes)}, not in {zone}",
+            f"there is a cluster of that name in {readiness.places(same_name)}, not in {zone}",
             fix="leave out --zone to use it, or choose another --name, or delete it",
         )
     if not spec.may_create:

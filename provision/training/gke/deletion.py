@@ -19,10 +19,10 @@ class Deletion(GkeTask):
         self._may_lose_volumes = may_lose_volumes
 
     def _plan(self, gcloud: Gcloud, project: facts.Project, waits: bool) -> Plan:
-        namesakes = self._clusters(gcloud, "STOPPING" if waits else None)
-        cluster = readiness.meant(self.address, namesakes)
-        if cluster is None and namesakes:
-            elsewhere = f"the one in {readiness.places(namesakes)} stays"
+        same_name = self._clusters(gcloud, "STOPPING" if waits else None)
+        cluster = readiness.find_cluster(self.address, same_name)
+        if cluster is None and same_name:
+            elsewhere = f"the one in {readiness.places(same_name)} stays"
             return Plan(notes=(f"{self.address.location} has no such cluster; {elsewhere}",))
         if cluster is None:
             return Plan(notes=(f"project {project.id} has no cluster of that name",))
@@ -39,7 +39,7 @@ class Deletion(GkeTask):
         kept = [f"these disks stay, and cost money: {changes.listed(disks)}"] if disks else []
         return [*kept, _IMAGES_STAY]
 
-    def _left_behind(self, gcloud: Gcloud, is_cut_short: bool) -> list[str]:
+    def _failure_notes(self, gcloud: Gcloud, is_cut_short: bool) -> list[str]:
         if is_cut_short:
             return ["GKE may go on deleting the cluster: the same command waits for that"]
         return ["the cluster costs money until it has gone"]

@@ -39,14 +39,14 @@ class Gcloud:
         self.program = Path(program)
         self.log, self.say = log, say
         self.project = ""  # Once it is known, every command names it.
-        self.patience = timeout or _CHANGE_SECONDS
-        self._read_seconds = timeout or _READ_SECONDS
+        self.change_timeout = timeout or _CHANGE_SECONDS
+        self._read_timeout = timeout or _READ_SECONDS
 
     def read(self, what: str, kind: type[T], *arguments: str) -> T:
         project = [f"--project={self.project}"] if self.project else []
-        result = self._run(what, [*arguments, *project, "--format=json"], self._read_seconds)
+        result = self._run(what, [*arguments, *project, "--format=json"], self._read_timeout)
         if any(words in result.stderr for words in _PARTIAL):
-            raise causes.explained(f"could only partly {what}", result.error_tail, self.project)
+            raise causes.diagnose(f"could only partly {what}", result.error_tail, self.project)
         try:
             return msgspec.json.decode(result.stdout, type=kind, strict=False)
         except msgspec.DecodeError as error:
@@ -57,12 +57,12 @@ class Gcloud:
 
     def change(self, what: str, command: Sequence[str]) -> None:
         self.say(what)
-        self._run(what, command[1:], self.patience)
+        self._run(what, command[1:], self.change_timeout)
 
     def _run(self, what: str, arguments: Sequence[str], seconds: int) -> Result:
         self.log.write(f"$ gcloud {shlex.join(arguments)}")
         try:
-            result = _finished([str(self.program), *arguments], seconds)
+            result = _run_to_end([str(self.program), *arguments], seconds)
         except OSError as error:
             fix = "install gcloud again: https://cloud.google.com/sdk/docs/install"
             raise Failed(f"cannot start {self.program}: {error.strerror}", fix=fix) from None
@@ -72,11 +72,11 @@ class Gcloud:
         self.log.write(result.stderr)  # Not the answer, which can hold a cluster's keys.
         if not result.ok:
             said = causes.error_tail(result.stderr) or f"exit status {result.status}"
-            raise causes.explained(f"could not {what}", said, self.project)
+            raise causes.diagnose(f"could not {what}", said, self.project)
         return result
 
 
-def _finished(command: Sequence[str], seconds: int) -> Result:
+def _run_to_end(command: Sequence[str], seconds: int) -> Result:
     with subprocess.Popen(
         command,
         env=os.environ | _VARIABLES,

@@ -30,9 +30,9 @@ def require_billing(project: str, is_billed: bool | None) -> None:
         raise causes.error("gke-billing", f"project {project} has no billing", project)
 
 
-def meant(address: ClusterAddress, namesakes: Sequence[GkeCluster]) -> GkeCluster | None:
+def find_cluster(address: ClusterAddress, same_name: Sequence[GkeCluster]) -> GkeCluster | None:
     """gcloud's default zone never chooses between two, since it is easily forgotten."""
-    found = [each for each in namesakes if address.location in (None, each.location)]
+    found = [each for each in same_name if address.location in (None, each.location)]
     if len(found) > 1:
         raise BadInput(f"there are clusters of that name in {places(found)}", fix="add --zone")
     return next(iter(found), None)
@@ -47,12 +47,12 @@ def require_working(cluster: GkeCluster, place: ClusterLocation) -> None:
         raise Busy("the cluster is being deleted", fix="run the same command once it has gone")
     pools = _with_gpus(cluster)
     if cluster.status == "ERROR":
-        said = cluster.trouble
+        said = cluster.problem
     elif pools and all(pool.status == "ERROR" for pool in pools):
-        said = pools[0].trouble
+        said = pools[0].problem
     else:
         return
-    error = causes.explained("the cluster exists, and does not work", said, place.project)
+    error = causes.diagnose("the cluster exists, and does not work", said, place.project)
     first = f"delete it, since it may cost money: {place.how_to_delete}"
     raise Failed(str(error), fix=f"{first}\n    then {error.fix}", cause=error.cause)
 
@@ -70,10 +70,10 @@ def require_as_asked(cluster: GkeCluster, nodes: Nodes) -> None:
         )
 
 
-def remarks(cluster: GkeCluster, nodes: Nodes) -> Iterator[str]:
+def cluster_notes(cluster: GkeCluster, nodes: Nodes) -> Iterator[str]:
     for part in (cluster, *cluster.node_pools):
         if part.status in ("DEGRADED", "ERROR", "RUNNING_WITH_ERROR"):
-            yield f"{part.name} is {part.status}: {part.trouble}"
+            yield f"{part.name} is {part.status}: {part.problem}"
     if nodes.count not in (None, cluster.current_node_count):
         yield (
             f"its number of nodes is {cluster.current_node_count}, not {nodes.count}:"

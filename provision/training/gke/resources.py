@@ -50,7 +50,7 @@ class Stateful(Named, frozen=True):
     conditions: tuple[GkeCondition, ...] = ()
 
     @property
-    def trouble(self) -> str:
+    def problem(self) -> str:
         said = (self.status_message, *(each.message for each in self.conditions))
         return "; ".join(dict.fromkeys(filter(None, said))) or "GKE gives no reason"
 

@@ -85,7 +85,7 @@ def require_available(nodes: Nodes, zone: str, offers: Sequence[AcceleratorType]
         raise BadInput(f"a node in {zone} can have at most {most[zone]} x {gpu}", fix=fix)
 
 
-def check_sold(size: Size) -> Iterator[str]:
+def check_on_demand(size: Size) -> Iterator[str]:
     """GKE would object only after the repository is made. Yields what could not be checked."""
     gpu, machine = catalog.accelerator(size.accelerator), size.machine_type
     if size.spot:

@@ -35,7 +35,7 @@ def pack(folder: Path, ignore_file: Path | None = None) -> bytes:
         paths = _within_limits(folder, _rules(ignore_file or folder / ".dockerignore"))
         with tarfile.open(fileobj=data, mode="w:gz", compresslevel=1) as tar:
             for path in paths:
-                tar.add(folder / path, path, recursive=False, filter=_anonymous)
+                tar.add(folder / path, path, recursive=False, filter=_clear_owner)
     except OSError as error:
         fix = "leave it out with a line in .dockerignore"
         raise BadInput(f"cannot read {error.filename}: {error.strerror}", fix=fix) from None
@@ -78,23 +78,23 @@ def _rules(file: Path) -> list[_Rule]:
         if text := line.removeprefix("!").strip():
             text = posixpath.normpath(text).lstrip("/")
             try:
-                rules.append(_Rule(text, _compiled(text), keeps=line.startswith("!")))
+                rules.append(_Rule(text, _compile(text), keeps=line.startswith("!")))
             except re.error:
                 raise BadInput(f"{file} has a pattern that is not valid: {line[:80]}") from None
     return rules
 
 
-def _compiled(glob: str) -> re.Pattern[str]:
+def _compile(glob: str) -> re.Pattern[str]:
     """It matches a path, and all that is below it."""
 
-    def translated(token: str) -> str:
+    def translate(token: str) -> str:
         return token if token[0] == "[" else _WILDCARDS.get(token) or re.escape(token[-1])
 
     tokens = re.findall(r"\*\*/?|\[[^\]]+\]|\\.|.", re.sub(r"(\*\*/)+", "**/", glob))
-    return re.compile(f"{''.join(map(translated, tokens))}(?:/.*)?", re.DOTALL)
+    return re.compile(f"{''.join(map(translate, tokens))}(?:/.*)?", re.DOTALL)
 
 
-def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
+def _clear_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
     member.uid = member.gid = 0
     member.uname = member.gname = ""
     return member

@@ -10,7 +10,7 @@ from provision.facts import Facts
 from provision.facts.docker import DOCKER
 from provision.facts.reservations import GPUS_LABEL, JOB_LABEL
 from provision.training.jobs import gpus
-from provision.training.jobs.caller import Caller
+from provision.training.jobs.account import Account
 from provision.training.jobs.description import CODE, GRACE, Job
 from provision.training.jobs.placement import Placement
 
@@ -34,12 +34,12 @@ def name_of(job: str, user: str) -> str:
     return f"{job}.{re.sub(r'[^A-Za-z0-9_.-]', '_', user)}"
 
 
-def variables(job: Job, placement: Placement, caller: Caller) -> dict[str, str]:
+def variables(job: Job, placement: Placement, account: Account) -> dict[str, str]:
     return {
         # The uid has no name in the image, and PyTorch looks one up unless these are set.
-        "USER": caller.name,
-        "LOGNAME": caller.name,
-        "HOME": caller.home if placement.home else "/tmp",
+        "USER": account.name,
+        "LOGNAME": account.name,
+        "HOME": account.home if placement.home else "/tmp",
         "PYTHONUNBUFFERED": "1",  # Or the log is hours behind.
         # Keeps ~/.local out of the image's Python, and the job's `pip install` out of ~/.local.
         "PYTHONUSERBASE": "/tmp/python-user",
@@ -50,34 +50,34 @@ def variables(job: Job, placement: Placement, caller: Caller) -> dict[str, str]:
 def command(
     job: Job,
     placement: Placement,
-    caller: Caller,
+    account: Account,
     facts: Facts,
     chosen: Sequence[gpus.GpuDevice],
     entrypoint: Sequence[str],
     folder: str,
 ) -> list[str]:
     """It reads the variables from standard input."""
-    start = CODE if placement.code else caller.home if placement.home else ""
+    start = CODE if placement.code else account.home if placement.home else ""
     workdir = placement.workdir or start
     daemon = facts.docker.daemon
     flags = [
-        f"--name={name_of(job.name, caller.name)}",
+        f"--name={name_of(job.name, account.name)}",
         f"--cidfile={folder}/container",
         f"--label={JOB_LABEL}={job.name}",
         f"--label={GPUS_LABEL}={','.join(device.uuid for device in chosen)}",
-        *gpus.docker_flags(chosen, facts, caller),
-        f"--user={caller.uid}:{caller.gid}",
-        *(f"--group-add={group}" for group in caller.groups if group != caller.gid),
+        *gpus.docker_flags(chosen, facts, account),
+        f"--user={account.uid}:{account.gid}",
+        *(f"--group-add={group}" for group in account.groups if group != account.gid),
         "--env-file=/dev/stdin",
         # Half of the memory, as outside a container. Only what is used is taken.
-        f"--shm-size={job.shared_memory or max(1, caller.memory // 2 // _GIB) * _GIB}",
-        f"--ulimit=memlock={caller.most_locked or -1}",
+        f"--shm-size={job.shared_memory or max(1, account.memory // 2 // _GIB) * _GIB}",
+        f"--ulimit=memlock={account.memlock_limit or -1}",
         "--ulimit=stack=67108864",
         f"--pids-limit={_PIDS if daemon and daemon.limits_pids else -1}",
         "--init",  # As process 1, a program would ignore SIGTERM.
         f"--stop-timeout={GRACE}",
         *(["--sig-proxy=false"] if job.command else ["--detach", "-it", "--stop-signal=SIGHUP"]),
-        *_mounts(placement, caller, folder),
+        *_mounts(placement, account, folder),
         *([f"--workdir={workdir}"] if workdir else []),
         *(f"--publish={port}" for port in placement.ports),
     ]
@@ -96,19 +96,19 @@ def command(
     return [*shlex.split(DOCKER), "run", *flags, *placement.docker_arguments, job.image, *words]
 
 
-def _mounts(placement: Placement, caller: Caller, folder: str) -> Iterator[str]:
-    binds = {caller.home: (caller.home, False)} if placement.home else {}
+def _mounts(placement: Placement, account: Account, folder: str) -> Iterator[str]:
+    binds = {account.home: (account.home, False)} if placement.home else {}
     binds |= {CODE: (f"{folder}/code", False)} if placement.code else {}
     binds |= {_SETUP: (f"{folder}/setup", True)} if placement.setup else {}
     for mount in placement.mounts:
-        source = caller.path(mount.source)
-        binds[caller.path(mount.target or source)] = (source, mount.read_only)
+        source = account.path(mount.source)
+        binds[account.path(mount.target or source)] = (source, mount.read_only)
     for target, (source, read_only) in binds.items():
         yield _mount("type=bind", f"source={source}", f"target={target}", *["readonly"] * read_only)
-        for secret in (caller.path(name) for name in MASKED):  # Wherever it would show.
-            place = caller.path(f"{target}/{secret.removeprefix(source)}")
+        for secret in (account.path(name) for name in MASKED):  # Wherever it would show.
+            place = account.path(f"{target}/{secret.removeprefix(source)}")
             if secret.startswith(f"{source.rstrip('/')}/") and place not in binds:
-                yield f"--tmpfs={place}:uid={caller.uid},gid={caller.gid},mode=700"
+                yield f"--tmpfs={place}:uid={account.uid},gid={account.gid},mode=700"
 
 
 def _mount(*fields: str) -> str:

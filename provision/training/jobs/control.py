@@ -15,30 +15,30 @@ _LAST_LINES = 30
 _RECONNECT_PAUSE = 5
 
 
-def all_of(host: Host, name: str | None = None) -> list[Record]:
+def list_jobs(host: Host, name: str | None = None) -> list[Record]:
     collector = records.collector(name)
     return collector.of(gather(host.connection, host.playbook, [collector], user=None))
 
 
 def latest(host: Host, name: str) -> Record | None:
-    return next(iter(all_of(host, name)), None)
+    return next(iter(list_jobs(host, name)), None)
 
 
 def find(host: Host, name: str) -> Record:
     if record := latest(host, name):
-        return settled(host, record)
-    others = ", ".join(record.start.name for record in all_of(host)[-10:])
+        return recover(host, record)
+    others = ", ".join(record.start.name for record in list_jobs(host)[-10:])
     fix = f"you have {others}" if others else "start one with `run`"
     raise Refused(f"{host.connection.user} has no job called {name} here", fix=fix)
 
 
-def settled(host: Host, record: Record, with_session: bool = False) -> Record:
+def recover(host: Host, record: Record, with_session: bool = False) -> Record:
     """Bring the log and the record up to date, if the job has outlived its keeper."""
     is_tidy = record.end and not record.container
     if is_tidy or record.container is None or (record.has_keeper and not with_session):
         return record
     name, is_running = record.start.name, record.row.state == "running"
-    result = host.connection.run(scripts.revive(record.folder, name, is_running))
+    result = host.connection.run(scripts.restart_keeper(record.folder, name, is_running))
     if not result.ok:
         raise Failed(f"could not take up {name} again: {result.error_tail}")
     return _read_again(host, record)
@@ -80,7 +80,7 @@ def follow(
             script = scripts.read_log(folder, offset, follow=True)
             if (result := host.connection.stream(script, count, _FOLLOW_FOR)).status == 1:
                 raise Failed(f"could not read the log: {result.error_tail}")
-            record = _same_run(host, record)
+            record = _refresh(host, record)
             if not (record.end or record.has_keeper):
                 _await_docker(host, record)
         except TimedOut:
@@ -96,7 +96,7 @@ def stop(host: Host, record: Record, grace: int = GRACE) -> Record:
     result = host.connection.run(scripts.stop(record.folder, grace), timeout=seconds)
     if not result.ok:
         raise Failed(f"could not stop {record.start.name}: {result.error_tail}")
-    return _same_run(host, record)
+    return _refresh(host, record)
 
 
 def forget(host: Host, record: Record) -> None:
@@ -106,8 +106,8 @@ def forget(host: Host, record: Record) -> None:
     )
 
 
-def _same_run(host: Host, record: Record) -> Record:
-    return settled(host, _read_again(host, record))
+def _refresh(host: Host, record: Record) -> Record:
+    return recover(host, _read_again(host, record))
 
 
 def _read_again(host: Host, record: Record) -> Record:
@@ -122,7 +122,7 @@ def _read_again(host: Host, record: Record) -> Record:
 
 def _await_docker(host: Host, record: Record) -> None:
     deadline = time.monotonic() + host.connection.timeout
-    while _same_run(host, record).row.state == "unknown":
+    while _refresh(host, record).row.state == "unknown":
         if time.monotonic() > deadline:
             raise Failed(f"Docker does not answer, so nothing is known of {record.start.name}")
         time.sleep(_RECONNECT_PAUSE)

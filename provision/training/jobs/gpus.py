@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from provision.errors import Busy, Failed, Refused
 from provision.facts import Facts
 from provision.plan import idle
-from provision.training.jobs.caller import Caller
+from provision.training.jobs.account import Account
 from provision.training.jobs.placement import ALL
 
 _SHARED_DEVICES = ("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools")
@@ -81,7 +81,7 @@ def _named(name: str, offered: Sequence[GpuDevice]) -> GpuDevice:
     return found[0]
 
 
-def docker_flags(chosen: Sequence[GpuDevice], facts: Facts, caller: Caller) -> list[str]:
+def docker_flags(chosen: Sequence[GpuDevice], facts: Facts, account: Account) -> list[str]:
     """CUDA's images ask for every GPU, which a default NVIDIA runtime would grant."""
     uuids, daemon = [device.uuid for device in chosen], facts.docker.daemon
     assert daemon
@@ -94,4 +94,4 @@ def docker_flags(chosen: Sequence[GpuDevice], facts: Facts, caller: Caller) -> l
         flags = ["--runtime=nvidia", f"--env=NVIDIA_VISIBLE_DEVICES={','.join(uuids)}"]
     # Devices that only the hook has granted are lost when systemd reloads.
     nodes = dict.fromkeys((*(f"/dev/nvidia{each.minor}" for each in chosen), *_SHARED_DEVICES))
-    return flags + [f"--device={node}" for node in nodes if node in caller.devices]
+    return flags + [f"--device={node}" for node in nodes if node in account.devices]

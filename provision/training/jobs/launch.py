@@ -1,4 +1,4 @@
-"""Start a job on a host: look, decide, start, and see that it has not crashed."""
+"""Start a job on a host: read, decide, start, and see that it has not crashed."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -12,19 +12,19 @@ from provision.fleet.host import Host
 from provision.images import fit
 from provision.images.pulling import pull
 from provision.plan import idle
-from provision.training.jobs import caller, container, control, gpus, preflight, records, scripts
+from provision.training.jobs import account, container, control, gpus, preflight, records, scripts
 from provision.training.jobs.description import GRACE, Job
 from provision.training.jobs.placement import Placement
-from provision.training.jobs.preflight import Launch, Site
+from provision.training.jobs.preflight import HostSnapshot, Launch
 from provision.training.jobs.records import Record
 
 _MOST_RACES = 20
 
 
-def look(host: Host, job: Job, placement: Placement) -> Site:
+def read_host(host: Host, job: Job, placement: Placement) -> HostSnapshot:
     """This changes nothing."""
     who, earlier = (
-        caller.collector([m.source for m in placement.mounts]),
+        account.collector([m.source for m in placement.mounts]),
         records.collector(job.name),
     )
     on_gpus = preflight.wants_gpus(job, placement)
@@ -37,19 +37,19 @@ def look(host: Host, job: Job, placement: Placement) -> Site:
         preflight.require_driver(facts)  # Each nvidia-smi that hangs stays for ever.
         facts |= gather(host.connection, host.playbook, ["banner", *idle.COLLECTORS], user=None)
         devices = gpus.devices(facts, facts.reservations)
-    return Site(facts, who.of(facts), next(iter(earlier.of(facts)), None), devices)
+    return HostSnapshot(facts, who.of(facts), next(iter(earlier.of(facts)), None), devices)
 
 
 def plan(host: Host, job: Job, placement: Placement, may_pull: bool = True) -> Launch:
     """All that can be wrong is found before a pull, and the GPUs are chosen after it."""
-    site = look(host, job, placement)
-    launch = preflight.plan(site, job, placement)
-    if (most := site.caller.most_locked) and len(launch.devices) > 1:
+    snapshot = read_host(host, job, placement)
+    launch = preflight.plan(snapshot, job, placement)
+    if (most := snapshot.account.memlock_limit) and len(launch.devices) > 1:
         host.note(
             f"this host lets a job lock only {most // 1024} KiB, which NCCL may find too little"
         )
     if launch.image:
-        host.note(*fit.incompatibilities(launch.image, site.facts))
+        host.note(*fit.incompatibilities(launch.image, snapshot.facts))
     elif not host.playbook.verify.pull:
         raise Refused(f"{job.image} is not on the host, and verify.pull is off", fix="run `pull`")
     elif may_pull:
@@ -62,7 +62,7 @@ def start(host: Host, launch: Launch, watch: int = 0, stop_on_interrupt: bool = 
     """It raises if Docker cannot start the container. The job's own failure is in the record."""
     connection, name = host.connection, launch.job.name
     if earlier := control.latest(host, name):
-        control.settled(host, earlier)  # Its container may still hold the name.
+        control.recover(host, earlier)  # Its container may still hold the name.
     try:
         _prepare(host, launch)
         _take_gpus_and_run(host, launch)
@@ -91,7 +91,7 @@ def _prepare(host: Host, launch: Launch) -> None:
 
 def _take_gpus_and_run(host: Host, first: Launch) -> None:
     job, placement, launch, connection = first.job, first.placement, first, host.connection
-    variables = container.variables(job, placement, first.caller)
+    variables = container.variables(job, placement, first.account)
     lines = "".join(f"{name}={value}\n" for name, value in variables.items()).encode()
     for _ in range(_MOST_RACES):
         result = connection.run(scripts.start(launch, connection.timeout), stdin=lines)
@@ -103,7 +103,7 @@ def _take_gpus_and_run(host: Host, first: Launch) -> None:
             return
         if result.status != scripts.GPU_TAKEN:
             raise Failed(f"could not start {job.name}: {result.error_tail}")
-        # Another launch came first. The same caller keeps the same directory.
-        site = replace(look(host, job, placement), caller=first.caller)
-        launch = preflight.plan(site, job, placement)
+        # Another launch came first. The same account keeps the same directory.
+        snapshot = replace(read_host(host, job, placement), account=first.account)
+        launch = preflight.plan(snapshot, job, placement)
     raise Busy("other launches keep taking the GPUs first", fix="run the same command again")

@@ -9,18 +9,18 @@ from provision.facts.collector import UnknownFact
 from provision.facts.images import Image
 from provision.facts.registry import cause_of
 from provision.training.jobs import container, gpus
-from provision.training.jobs.caller import Caller
+from provision.training.jobs.account import Account
 from provision.training.jobs.description import Job
 from provision.training.jobs.placement import Placement
 from provision.training.jobs.records import ROOT, Record
 
 
 @dataclass(frozen=True)
-class Site:
+class HostSnapshot:
     """A host, as a job finds it."""
 
     facts: Facts
-    caller: Caller
+    account: Account
     earlier: Record | None  # The latest job of the same name.
     devices: list[gpus.GpuDevice]
 
@@ -29,21 +29,21 @@ class Site:
 class Launch:
     job: Job
     placement: Placement
-    caller: Caller
+    account: Account
     devices: list[gpus.GpuDevice]
     image: Image | None  # None until it has been pulled.
     folder: str
     docker_command: list[str]
 
 
-def plan(site: Site, job: Job, placement: Placement) -> Launch:
-    caller = site.caller
-    if not caller.has_tmux:
+def plan(snapshot: HostSnapshot, job: Job, placement: Placement) -> Launch:
+    account = snapshot.account
+    if not account.has_tmux:
         raise Refused("the host has no tmux", fix="have an administrator run `setup`")
-    if site.earlier and site.earlier.row.state in ("running", "unknown"):
+    if snapshot.earlier and snapshot.earlier.row.state in ("running", "unknown"):
         raise name_in_use(job.name, f"your job {job.name} is still running")
-    if caller.missing:
-        paths = ", ".join(map(caller.path, caller.missing))
+    if account.missing:
+        paths = ", ".join(map(account.path, account.missing))
         raise Refused(
             f"there is nothing to mount at {paths}, or you may not see it",
             fix="--mount takes a path on the host; --code uploads one from here",
@@ -54,21 +54,21 @@ def plan(site: Site, job: Job, placement: Placement) -> Launch:
         )
     chosen = []
     if wants_gpus(job, placement):
-        chosen = gpus.choose(site.devices, placement.gpus, job.gpu_count, placement.share_gpus)
-    image = site.facts.images.get(job.image)
-    folder = caller.path(f"{ROOT}/{caller.host_name}/{job.name}/{caller.now}")
+        chosen = gpus.choose(snapshot.devices, placement.gpus, job.gpu_count, placement.share_gpus)
+    image = snapshot.facts.images.get(job.image)
+    folder = account.path(f"{ROOT}/{account.host_name}/{job.name}/{account.now}")
     entrypoint = image.entrypoint if image else ()
-    words = container.command(job, placement, caller, site.facts, chosen, entrypoint, folder)
-    return Launch(job, placement, caller, chosen, image, folder, words)
+    words = container.command(job, placement, account, snapshot.facts, chosen, entrypoint, folder)
+    return Launch(job, placement, account, chosen, image, folder, words)
 
 
 def wants_gpus(job: Job, placement: Placement) -> bool:
     return bool(job.gpu_count if placement.gpus is None else placement.gpus)
 
 
-def require_docker(facts: Facts, caller: Caller) -> None:
-    if caller.setup_in_progress:
-        raise being_set_up(caller.setup_in_progress)
+def require_docker(facts: Facts, account: Account) -> None:
+    if account.setup_in_progress:
+        raise being_set_up(account.setup_in_progress)
     docker = facts.docker
     if not docker.running:
         state = "not running" if docker.installed else "not installed"

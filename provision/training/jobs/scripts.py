@@ -8,20 +8,20 @@ import msgspec
 from provision.facts.docker import DOCKER
 from provision.facts.reservations import RESERVATIONS
 from provision.training.jobs import container
-from provision.training.jobs.caller import SETUP_IN_PROGRESS
+from provision.training.jobs.account import SETUP_IN_PROGRESS
 from provision.training.jobs.preflight import Launch
 from provision.training.jobs.records import FORMAT, KEEPER_IS_ALIVE, ROOT, Start
 
 LOCKED, NAME_TAKEN, GPU_TAKEN = 71, 72, 73
 # Every user can open this directory, and none can leave a lock file of the wrong owner behind.
-_TAKE_TURN = """exec 9< /run/lock
+_LOCK_LAUNCHES = """exec 9< /run/lock
 flock --wait {seconds} 9 || {{ echo 'another launch has not finished' >&2; exit 1; }}"""
 
 
 def prepare(launch: Launch) -> str:
     """Its input is the code, if there is any."""
     placement = launch.placement
-    files = {name: _shipped(name) for name in ("keep", "show")} | {"log": ""}
+    files = {name: _read_script(name) for name in ("keep", "show")} | {"log": ""}
     files |= {} if launch.job.command else {"shell": ""}
     files |= {"setup/script": placement.setup} if placement.setup else {}
     files |= {"setup/as-root": ""} if placement.setup_as_root else {}
@@ -46,16 +46,16 @@ def start(launch: Launch, seconds: int) -> str:
     record = Start(FORMAT, job.name, job.image, digest, job.command, names, uuids)
     opening = msgspec.json.encode(record).decode().removesuffix("null}")
     exclusive = () if launch.placement.share_gpus else uuids
-    name = container.name_of(job.name, launch.caller.name)
+    name = container.name_of(job.name, launch.account.name)
     return f"""
 variables=$(cat)
-{_TAKE_TURN.format(seconds=seconds)}
+{_LOCK_LAUNCHES.format(seconds=seconds)}
 cd {shlex.quote(launch.folder)} || exit
 setup=$({SETUP_IN_PROGRESS}); [ -z "$setup" ] || {{ echo "$setup"; exit {LOCKED}; }}
 ! {DOCKER} container inspect {name} >/dev/null 2>&1 ||
     {{ echo 'a container is called {name}'; exit {NAME_TAKEN}; }}
-for patience in $(seq 20); do tmux has-session -t ={job.name} 2>/dev/null || break; sleep 0.1; done
-[ $patience != 20 ] || {{ echo 'you have a tmux session of that name'; exit {NAME_TAKEN}; }}
+for attempt in $(seq 20); do tmux has-session -t ={job.name} 2>/dev/null || break; sleep 0.1; done
+[ $attempt != 20 ] || {{ echo 'you have a tmux session of that name'; exit {NAME_TAKEN}; }}
 held=$({RESERVATIONS}) || exit
 for uuid in {shlex.join(exclusive)}; do case $held in *$uuid*) exit {GPU_TAKEN} ;; esac; done
 
@@ -82,7 +82,7 @@ for tenth in $(seq {10 * seconds}); do [ -e end.json ] || sleep 0.1; done
 [ ! -e end.json ] || {_AWAIT_KEEPER}"""
 
 
-def revive(folder: str, name: str, is_running: bool) -> str:
+def restart_keeper(folder: str, name: str, is_running: bool) -> str:
     """A new keeper, where the last one was ended before it had done."""
     return f"""
 cd {shlex.quote(folder)} || exit
@@ -109,7 +109,7 @@ fi
 def abandon(folder: str, seconds: int) -> str:
     """Remove the directory of a job that never started. It fails if the job did."""
     folder = shlex.quote(folder)
-    return f"""{_TAKE_TURN.format(seconds=seconds)}
+    return f"""{_LOCK_LAUNCHES.format(seconds=seconds)}
 [ ! -e {folder}/job.json ] && rm -rf {folder} || exit
 rmdir "$(dirname {folder})" 2>/dev/null; :"""
 
@@ -125,7 +125,7 @@ def discard(name: str) -> str:
     """Kill and forget the job of this name, in whatever state, also if it is just being started."""
     return f"""(
 cd ~/{ROOT}/"$(uname -n | cut -d. -f1)"/{shlex.quote(name)} || exit 0
-( {_TAKE_TURN.format(seconds=60)}
+( {_LOCK_LAUNCHES.format(seconds=60)}
 for run in [0-9]*; do [ -e "$run/job.json" ] || rm -rf "$run"; done )
 for run in [0-9]*; do [ ! -s "$run/container" ] || ( cd "$run" {stop(".", 0)} ) || exit; done
 rm -rf "$PWD" )"""
@@ -151,5 +151,5 @@ def _open_session(name: str) -> str:
         set-option destroy-unattached off \\; set-option -w remain-on-exit off"""
 
 
-def _shipped(name: str) -> str:
+def _read_script(name: str) -> str:
     return (Path(__file__).parent / f"{name}.sh").read_text(encoding="utf-8")

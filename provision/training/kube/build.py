@@ -14,26 +14,26 @@ _NO_DOCKER = 127
 _SHOWN_LINES = 15
 
 
-def build_and_push(host: Host, recipe: ImageBuild, context: bytes) -> None:
+def build_and_push(host: Host, build: ImageBuild, context: bytes) -> None:
     """`context` is the code as a gzipped tar."""
-    image = shlex.quote(recipe.image)
-    platform = f"--platform {shlex.quote(recipe.platform)} " if recipe.platform else ""
+    image = shlex.quote(build.image)
+    platform = f"--platform {shlex.quote(build.platform)} " if build.platform else ""
     # The Dockerfile stays outside the context, where `COPY .` would pick it up.
     # Its list of files to ignore is empty, since those were never sent.
-    build = f"""
+    script = f"""
         command -v docker >/dev/null || exit {_NO_DOCKER}
         set -e
         folder=$(mktemp -d)
         trap 'chmod -R u+w "$folder"; rm -rf "$folder"' EXIT
         trap 'exit 129' HUP PIPE
-        printf %s {shlex.quote(recipe.dockerfile)} > "$folder/Dockerfile"
+        printf %s {shlex.quote(build.dockerfile)} > "$folder/Dockerfile"
         : > "$folder/Dockerfile.dockerignore"
         mkdir "$folder/code"
         tar -xzf - -C "$folder/code"
         docker build {platform}--force-rm --tag {image} --file "$folder/Dockerfile" "$folder/code"
     """
-    _run(host, f"build {recipe.image}", build, context, _build_fix)
-    _run(host, f"push {recipe.image}", f"docker push {image}", b"", lambda *_: _push_fix(recipe))
+    _run(host, f"build {build.image}", script, context, _build_fix)
+    _run(host, f"push {build.image}", f"docker push {image}", b"", lambda *_: _push_fix(build))
 
 
 def _run(
@@ -64,8 +64,8 @@ def _build_fix(cause: str | None) -> str | None:
     return cause and causes.cause(cause).advice
 
 
-def _push_fix(recipe: ImageBuild) -> str:
-    registry = registry_of(recipe.image)
+def _push_fix(build: ImageBuild) -> str:
+    registry = registry_of(build.image)
     login = f"docker login {registry}"
     if re.search(r"(?:^|\.)gcr\.io$|-docker\.pkg\.dev$", registry):
         login = f"gcloud auth configure-docker {registry}"

@@ -15,7 +15,7 @@ T = TypeVar("T", bound=Part)
 Kind = TypeVar("Kind", bound=Object)
 
 TIMEOUT = 30
-_QUIET = 300  # A log that says nothing for so long may be a dead connection.
+_FOLLOW_TIMEOUT = 300  # A log that says nothing for so long may be a dead connection.
 
 
 class NotFound(Refused):
@@ -34,7 +34,7 @@ class Unavailable(Unreachable):
     """No answer, or one that may be different in a moment."""
 
 
-class _Status(Part, frozen=True):
+class _ErrorBody(Part, frozen=True):
     message: str
 
 
@@ -53,21 +53,21 @@ class Cluster:
 
     def get(self, kind: type[Kind], name: str) -> Kind | None:
         try:
-            return self._decode(self._ask("GET", f"{kind.path}/{name}"), kind)
+            return self._decode(self._request("GET", f"{kind.path}/{name}"), kind)
         except NotFound:
             return None
 
     def find(self, kind: type[Kind], labels: str = "", fields: str = "") -> list[Kind]:
-        answer = self._ask("GET", kind.path, {"labelSelector": labels, "fieldSelector": fields})
+        answer = self._request("GET", kind.path, {"labelSelector": labels, "fieldSelector": fields})
         return [self._decode(item, kind) for item in self._decode(answer, _Items).items]
 
     def create(self, manifest: Manifest, dry_run: bool = False) -> Object:
         kind = KINDS[manifest["kind"]]
         query = {"fieldValidation": "Strict", "dryRun": "All" * dry_run}
-        return self._decode(self._ask("POST", kind.path, query, manifest), kind)
+        return self._decode(self._request("POST", kind.path, query, manifest), kind)
 
     def patch(self, found: Object, change: Manifest) -> None:
-        self._ask("PATCH", f"{found.path}/{found.name}", body=change)
+        self._request("PATCH", f"{found.path}/{found.name}", body=change)
 
     def delete(self, found: Object, grace: int | None = None) -> None:
         """That very object, and never a newer one of the same name."""
@@ -77,7 +77,7 @@ class Cluster:
             "gracePeriodSeconds": grace,
         }
         try:
-            self._ask("DELETE", f"{found.path}/{found.name}", body=options)
+            self._request("DELETE", f"{found.path}/{found.name}", body=options)
         except (NotFound, Conflict):
             return
 
@@ -85,19 +85,24 @@ class Cluster:
         """In pieces, as they come. Each line begins with its time and a space."""
         query = {"container": CONTAINER, "timestamps": "true", "follow": "true" * follow}
         query |= {"sinceTime": since or "", "tailLines": "" if tail is None else str(tail)}
-        patience = _QUIET if follow else self.timeout
-        with self._opened("GET", f"{pod.path}/{pod.name}/log", query, None, patience) as answer:
+        timeout = _FOLLOW_TIMEOUT if follow else self.timeout
+        with self._open("GET", f"{pod.path}/{pod.name}/log", query, None, timeout) as answer:
             yield from answer.stream(2**16)
 
-    def _ask(
+    def _request(
         self, method: str, path: str, query: Mapping[str, str] = {}, body: Manifest | None = None
     ) -> bytes:
-        with self._opened(method, path, query, body, self.timeout) as answer:
+        with self._open(method, path, query, body, self.timeout) as answer:
             return bytes(answer.data)
 
     @contextmanager
-    def _opened(
-        self, method: str, path: str, query: Mapping[str, str], body: Manifest | None, patience: int
+    def _open(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str],
+        body: Manifest | None,
+        timeout: int,
     ) -> Iterator[Any]:
         """Not through the generated calls, which cannot resume a log at a given time."""
         from kubernetes.client.exceptions import ApiException
@@ -113,12 +118,10 @@ class Cluster:
             auth_settings=["BearerToken"],
         )
         try:
-            answer = self._api.call_api(
-                *request, _request_timeout=(self.timeout, patience)
-            ).response
+            answer = self._api.call_api(*request, _request_timeout=(self.timeout, timeout)).response
             try:
                 if answer.status >= 300:
-                    raise self._refusal(answer.status, answer.data)
+                    raise self._error(answer.status, answer.data)
                 yield answer
             finally:
                 answer.close()  # Unless all was read, in which case the connection is used again.
@@ -131,9 +134,9 @@ class Cluster:
             )
             raise Unavailable(message, fix=fix) from None
 
-    def _refusal(self, status: int, body: bytes) -> ProvisionError:
+    def _error(self, status: int, body: bytes) -> ProvisionError:
         try:
-            said = msgspec.json.decode(body, type=_Status).message
+            said = msgspec.json.decode(body, type=_ErrorBody).message
         except (msgspec.DecodeError, UnicodeError):
             said = f"HTTP {status}: {body[:200].decode(errors='replace')}"
         if status == 401:

@@ -13,11 +13,11 @@ from provision.training.kube.queries import read_status
 from provision.training.kube.status import ClusterJobStatus
 
 
-def server_dry_run(cluster: Cluster, submission: ClusterJobSpec) -> list[str]:
+def server_dry_run(cluster: Cluster, spec: ClusterJobSpec) -> list[str]:
     """Meet any refusal before a build is paid for, or an ended job replaced. Returns warnings."""
-    name = submission.job.name
+    name = spec.job.name
     _require_free(cluster, name)
-    for manifest in (manifests.job(submission), *_dependants(submission)):
+    for manifest in (manifests.job(spec), *_dependants(spec)):
         try:
             cluster.create(manifest, dry_run=True)
         except Conflict:
@@ -30,17 +30,17 @@ def server_dry_run(cluster: Cluster, submission: ClusterJobSpec) -> list[str]:
         except (Forbidden, Refused) as refusal:
             refusal.fix = pending_reasons.fix_for_policy(str(refusal)) or refusal.fix
             raise
-    return _claim_warnings(cluster, submission)
+    return _claim_warnings(cluster, spec)
 
 
-def create(cluster: Cluster, submission: ClusterJobSpec) -> tuple[ClusterJobStatus, bool]:
+def create(cluster: Cluster, spec: ClusterJobSpec) -> tuple[ClusterJobStatus, bool]:
     """Returns the job, and whether it took the place of an ended job."""
-    name = submission.job.name
+    name = spec.job.name
     ended = _require_free(cluster, name)
     if ended:
         remove(cluster, name, only=ended)
     # The Job goes first, since only one submit can make it. Its pods wait for the rest.
-    manifest = manifests.job(submission)
+    manifest = manifests.job(spec)
     manifest["spec"]["suspend"] = True
     try:
         job = cluster.create(manifest)
@@ -49,7 +49,7 @@ def create(cluster: Cluster, submission: ClusterJobSpec) -> tuple[ClusterJobStat
         raise _in_use(name) from None
     owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": job.metadata.uid}
     try:
-        for manifest in _dependants(submission):
+        for manifest in _dependants(spec):
             manifest["metadata"]["ownerReferences"] = [owner]
             _replace(cluster, manifest, name)
         cluster.patch(job, {"spec": {"suspend": False}})
@@ -60,8 +60,8 @@ def create(cluster: Cluster, submission: ClusterJobSpec) -> tuple[ClusterJobStat
     return ClusterJobStatus(job, ()), bool(ended)
 
 
-def _dependants(submission: ClusterJobSpec) -> list[Manifest]:
-    return [*manifests.secrets(submission), *manifests.services(submission)]
+def _dependants(spec: ClusterJobSpec) -> list[Manifest]:
+    return [*manifests.secrets(spec), *manifests.services(spec)]
 
 
 def _replace(cluster: Cluster, manifest: Manifest, job: str) -> None:
@@ -86,16 +86,16 @@ def _in_use(name: str) -> Refused:
     )
 
 
-def _claim_warnings(cluster: Cluster, submission: ClusterJobSpec) -> list[str]:
-    if not submission.claim:
+def _claim_warnings(cluster: Cluster, spec: ClusterJobSpec) -> list[str]:
+    if not spec.claim:
         return []
-    name = submission.claim.name
+    name = spec.claim.name
     try:
         claim = cluster.get(VolumeClaim, name)
     except Forbidden:
         return []  # The scheduler will say if it is missing.
     if claim is None:
         raise BadInput(f"there is no volume claim {name}", fix="see: kubectl get pvc")
-    if submission.nodes > 1 and "ReadWriteMany" not in claim.spec.access_modes:
+    if spec.nodes > 1 and "ReadWriteMany" not in claim.spec.access_modes:
         return [f"{name} is not ReadWriteMany, so pods on different nodes cannot all write to it"]
     return []

@@ -24,18 +24,18 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def printable(submission: ClusterJobSpec, namespace: str | None) -> list[Manifest]:
-    command = tuple(map(redact, submission.job.command))
-    submission = replace(submission, job=replace(submission.job, command=command))
-    found = [*manifests.services(submission), manifests.job(submission)]
+def printable(spec: ClusterJobSpec, namespace: str | None) -> list[Manifest]:
+    command = tuple(map(redact, spec.job.command))
+    spec = replace(spec, job=replace(spec.job, command=command))
+    found = [*manifests.services(spec), manifests.job(spec)]
     for manifest in found if namespace else ():
         manifest["metadata"]["namespace"] = namespace
     return found
 
 
-def secret_commands(submission: ClusterJobSpec, namespace: str | None) -> list[str]:
+def secret_commands(spec: ClusterJobSpec, namespace: str | None) -> list[str]:
     """They take the values from the shell, where printf puts none in a process's arguments."""
-    job = submission.job
+    job = spec.job
     kubectl = f"kubectl --namespace {namespace}" if namespace else "kubectl"
     labels = " ".join(f"{key}={value}" for key, value in manifests.labels(job.name).items())
 
@@ -49,25 +49,25 @@ def secret_commands(submission: ClusterJobSpec, namespace: str | None) -> list[s
         found += commands(
             manifests.variables_secret(job.name), rf"'%s\n' {pairs}", "--from-env-file"
         )
-    if ngc := submission.ngc:
+    if ngc := spec.ngc:
         login = shlex.quote(manifests.docker_config(ngc.registry, "%s")) + ' "${NGC_API_KEY?}"'
         flags = f"--type={manifests.PULL_SECRET_TYPE} --from-file=.dockerconfigjson"
         found += commands(manifests.ngc_secret(job.name), login, flags)
     return found
 
 
-def as_yaml(submission: ClusterJobSpec, recipe: ImageBuild | None, namespace: str | None) -> str:
+def as_yaml(spec: ClusterJobSpec, build: ImageBuild | None, namespace: str | None) -> str:
     comments = []
-    if recipe:
-        heading = f"{recipe.image} has not been built yet. Its Dockerfile, for {recipe.folder}:"
+    if build:
+        heading = f"{build.image} has not been built yet. Its Dockerfile, for {build.folder}:"
         comments += [*sanitize(heading).splitlines(), ""]
-        comments += [*(f"  {line}" for line in sanitize(recipe.dockerfile).splitlines()), ""]
-    if commands := secret_commands(submission, namespace):
+        comments += [*(f"  {line}" for line in sanitize(build.dockerfile).splitlines()), ""]
+    if commands := secret_commands(spec, namespace):
         comments += [
             "Secrets are not printed. With their values set in your shell, make them first:"
         ]
         comments += ["", *(f"  {command}" for command in commands), ""]
     documents = yaml.dump_all(
-        printable(submission, namespace), Dumper=_Dumper, sort_keys=False, explicit_start=True
+        printable(spec, namespace), Dumper=_Dumper, sort_keys=False, explicit_start=True
     )
     return "".join(f"# {line}".rstrip() + "\n" for line in comments) + documents

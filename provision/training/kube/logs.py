@@ -18,23 +18,23 @@ class PodLog:
         self, cluster: Cluster, pod: Pod, write: Write, say: Callable[[str], None], tail: int | None
     ) -> None:
         self._cluster, self._pod, self._write, self._tail = cluster, pod, write, tail
-        self._say, self._complaint = say, b""
+        self._say, self._last_warning = say, b""
         self._last = b""  # The latest time of a line that was written.
 
     def read(self, follow: bool = False) -> None:
         """What has not been written yet."""
         since, tail = self._last.decode() or None, None if self._last else self._tail
         pieces = self._cluster.log(self._pod, follow, tail, since)
-        for stamp, text in unseen(pieces, self._last):
+        for stamp, text in new_lines(pieces, self._last):
             if stamp:
                 self._write(text)
                 self._last = max(self._last, stamp)  # Output and errors are stamped apart.
-            elif text != self._complaint:
-                self._complaint, said = text, text.decode(errors="replace").strip()
+            elif text != self._last_warning:
+                self._last_warning, said = text, text.decode(errors="replace").strip()
                 self._say(f"warning: the log of {self._pod.name} may be cut short: {said}")
 
 
-def unseen(pieces: Iterable[bytes], last: bytes) -> Iterator[tuple[bytes, bytes]]:
+def new_lines(pieces: Iterable[bytes], last: bytes) -> Iterator[tuple[bytes, bytes]]:
     """Each line's time and text. The API resumes at a whole second, so it repeats some.
 
     The kubelet's own complaints come in the same stream, with no time.
@@ -68,11 +68,11 @@ class Follower(threading.Thread):
     def __init__(self, cluster: Cluster, pod: Pod, log: PodLog, wake: threading.Event) -> None:
         super().__init__(daemon=True)
         self._cluster, self._pod, self._log, self._wake = cluster, pod, log, wake
-        self._dismissed = threading.Event()
+        self._stopping = threading.Event()
         self.error: ProvisionError | OSError | None = None
 
-    def dismiss(self) -> None:
-        self._dismissed.set()
+    def stop(self) -> None:
+        self._stopping.set()
 
     def run(self) -> None:
         try:
@@ -87,7 +87,7 @@ class Follower(threading.Thread):
     def _follow(self) -> None:
         pod: Pod | None = self._pod
         failures = 0
-        while pod and not self._dismissed.is_set():
+        while pod and not self._stopping.is_set():
             try:
                 if pod.has_ended:
                     return self._log.read()
@@ -97,7 +97,7 @@ class Follower(threading.Thread):
                 failures += pod.has_ended
                 if failures >= _MOST_TRIES:
                     raise
-            self._dismissed.wait(1)
+            self._stopping.wait(1)
             try:
                 pod = self._cluster.get(Pod, pod.name)
             except Unavailable:

@@ -36,43 +36,43 @@ def ngc_secret(name: str) -> str:
     return f"{name}-ngc"
 
 
-def job(submission: ClusterJobSpec) -> Manifest:
-    name, nodes = submission.job.name, submission.nodes
-    spec: Manifest = {"backoffLimit": 0}  # A retry would start again, over the first run's results.
+def job(spec: ClusterJobSpec) -> Manifest:
+    name, nodes = spec.job.name, spec.nodes
+    body: Manifest = {"backoffLimit": 0}  # A retry would start again, over the first run's results.
     if nodes > 1:
-        spec |= {"completionMode": "Indexed", "completions": nodes, "parallelism": nodes}
-    of_pod = _given(labels=labels(name), annotations=_against_eviction(submission))
-    spec["template"] = {"metadata": of_pod, "spec": _pod(submission)}
+        body |= {"completionMode": "Indexed", "completions": nodes, "parallelism": nodes}
+    of_pod = _without_empty(labels=labels(name), annotations=_eviction_annotations(spec))
+    body["template"] = {"metadata": of_pod, "spec": _pod(spec)}
     metadata = _metadata(name, name) | {"annotations": {FORMAT_KEY: FORMAT}}
-    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": body}
 
 
-def trial_pod(submission: ClusterJobSpec) -> Manifest:
-    """Like the Job's pods, and only ever rehearsed."""
-    metadata = {"generateName": f"{submission.job.name}-"}
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": _pod(submission)}
+def dry_run_pod(spec: ClusterJobSpec) -> Manifest:
+    """Like the Job's pods, and only ever sent as a dry run."""
+    metadata = {"generateName": f"{spec.job.name}-"}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": _pod(spec)}
 
 
-def services(submission: ClusterJobSpec) -> list[Manifest]:
-    if submission.nodes == 1:
+def services(spec: ClusterJobSpec) -> list[Manifest]:
+    if spec.nodes == 1:
         return []
-    name = submission.job.name
-    spec = {
+    name = spec.job.name
+    body = {
         "clusterIP": "None",
         "selector": labels(name),
         "publishNotReadyAddresses": True,  # The others look for rank 0 while it is still starting.
         "ports": [{"name": "rendezvous", "port": _PORT}],
     }
     return [
-        {"apiVersion": "v1", "kind": "Service", "metadata": _metadata(name, name), "spec": spec}
+        {"apiVersion": "v1", "kind": "Service", "metadata": _metadata(name, name), "spec": body}
     ]
 
 
-def secrets(submission: ClusterJobSpec) -> list[Manifest]:
-    name, found = submission.job.name, []
-    if variables := submission.job.variables:
+def secrets(spec: ClusterJobSpec) -> list[Manifest]:
+    name, found = spec.job.name, []
+    if variables := spec.job.variables:
         found.append(_secret(variables_secret(name), name, "Opaque", variables))
-    if ngc := submission.ngc:
+    if ngc := spec.ngc:
         login = {".dockerconfigjson": docker_config(ngc.registry, ngc.key.value)}
         found.append(_secret(ngc_secret(name), name, PULL_SECRET_TYPE, login))
     return found
@@ -92,44 +92,44 @@ def _metadata(name: str, job: str) -> Manifest:
     return {"name": name, "labels": labels(job)}
 
 
-def _against_eviction(submission: ClusterJobSpec) -> dict[str, str]:
+def _eviction_annotations(spec: ClusterJobSpec) -> dict[str, str]:
     """Autoscalers evict pods to empty a node, and a job is not retried."""
-    if submission.allows_eviction:
+    if spec.allows_eviction:
         return {}
-    if submission.node_selector.items() & _GKE_SPOT:
+    if spec.node_selector.items() & _GKE_SPOT:
         return {DO_NOT_DISRUPT: "true"}  # With the other, Autopilot adds no Spot node for the pod.
     return {DO_NOT_DISRUPT: "true", SAFE_TO_EVICT: "false"}
 
 
-def _pod(submission: ClusterJobSpec) -> Manifest:
-    job, claim = submission.job, submission.claim
-    runtime_class = submission.runtime_class
-    pull_secrets = [*submission.pull_secrets, *[ngc_secret(job.name)] * bool(submission.ngc)]
+def _pod(spec: ClusterJobSpec) -> Manifest:
+    job, claim = spec.job, spec.claim
+    runtime_class = spec.runtime_class
+    pull_secrets = [*spec.pull_secrets, *[ngc_secret(job.name)] * bool(spec.ngc)]
     toleration = {"key": GPU, "operator": "Exists", "effect": "NoSchedule"}
     # Left alone, /dev/shm has 64 MiB, which PyTorch's data loaders soon fill.
-    memory = _given(medium="Memory", sizeLimit=_quantity(job.shared_memory))
+    memory = _without_empty(medium="Memory", sizeLimit=_quantity(job.shared_memory))
     volumes = [{"name": "shm", "emptyDir": memory}]
     mounts = [{"name": "shm", "mountPath": SHARED_MEMORY}]
     if claim:
         volumes.append({"name": "results", "persistentVolumeClaim": {"claimName": claim.name}})
         mounts.append({"name": "results", "mountPath": claim.path})
-    container = _given(
+    container = _without_empty(
         name=CONTAINER,
         image=job.image,
         # Not `command`: as with `docker run`, the image's entrypoint goes first.
-        args=[_literal(word) for word in job.command],
-        env=_environment(submission),
-        resources=_resources(submission),
+        args=[_escape(word) for word in job.command],
+        env=_environment(spec),
+        resources=_resources(spec),
         volumeMounts=mounts,
     )
-    return _given(
+    return _without_empty(
         restartPolicy="Never",
         terminationGracePeriodSeconds=GRACE,
         enableServiceLinks=False,  # A Service that is named master would set MASTER_PORT.
-        subdomain=job.name if submission.nodes > 1 else None,
+        subdomain=job.name if spec.nodes > 1 else None,
         runtimeClassName=None if runtime_class == DEFAULT_RUNTIME else runtime_class,
-        serviceAccountName=submission.service_account,
-        nodeSelector=submission.node_selector,
+        serviceAccountName=spec.service_account,
+        nodeSelector=spec.node_selector,
         tolerations=[toleration] if job.gpu_count else None,
         imagePullSecrets=[{"name": name} for name in pull_secrets],
         containers=[container],
@@ -137,15 +137,15 @@ def _pod(submission: ClusterJobSpec) -> Manifest:
     )
 
 
-def _resources(submission: ClusterJobSpec) -> Manifest:
-    cpus = submission.cpus and f"{round(submission.cpus * 1000)}m"
-    limits = {GPU: submission.job.gpu_count or None, "memory": _quantity(submission.memory)}
-    return _given(limits=_given(**limits), requests=_given(cpu=cpus))
+def _resources(spec: ClusterJobSpec) -> Manifest:
+    cpus = spec.cpus and f"{round(spec.cpus * 1000)}m"
+    limits = {GPU: spec.job.gpu_count or None, "memory": _quantity(spec.memory)}
+    return _without_empty(limits=_without_empty(**limits), requests=_without_empty(cpu=cpus))
 
 
-def _environment(submission: ClusterJobSpec) -> list[Manifest]:
-    job = submission.job
-    ours = _rendezvous(submission) if submission.nodes > 1 else {}
+def _environment(spec: ClusterJobSpec) -> list[Manifest]:
+    job = spec.job
+    ours = _rendezvous(spec) if spec.nodes > 1 else {}
     if not job.gpu_count:  # A CUDA image would otherwise see every GPU of its node.
         ours["NVIDIA_VISIBLE_DEVICES"] = {"value": "void"}
     theirs = {
@@ -156,21 +156,21 @@ def _environment(submission: ClusterJobSpec) -> list[Manifest]:
     return [{"name": name, **source} for name, source in (ours | theirs).items()]
 
 
-def _rendezvous(submission: ClusterJobSpec) -> dict[str, Manifest]:
+def _rendezvous(spec: ClusterJobSpec) -> dict[str, Manifest]:
     """The usual names, and the same after PET_, from which torchrun takes its flags."""
-    job = submission.job
+    job = spec.job
     rank = {"fieldRef": {"fieldPath": f"metadata.annotations['{RANK_KEY}']"}}
     usual: dict[str, Manifest] = {
         "MASTER_ADDR": {"value": f"{job.name}-0.{job.name}"},
         "MASTER_PORT": {"value": str(_PORT)},
-        "NNODES": {"value": str(submission.nodes)},
+        "NNODES": {"value": str(spec.nodes)},
         "NODE_RANK": {"valueFrom": rank},
         "NPROC_PER_NODE": {"value": str(job.gpu_count or 1)},
     }
     return usual | {f"PET_{name}": {"value": f"$({name})"} for name in usual}
 
 
-def _literal(word: str) -> str:
+def _escape(word: str) -> str:
     """The kubelet would expand $(NAME), and turn $$ into $."""
     return re.sub(r"\$(?=[$(])", "$$", word)
 
@@ -181,5 +181,5 @@ def _quantity(size: int | None) -> str | None:
     return f"{size >> 30}Gi" if size % 2**30 == 0 else f"{-(-size // 2**20)}Mi"
 
 
-def _given(**fields: object) -> Manifest:
+def _without_empty(**fields: object) -> Manifest:
     return {name: value for name, value in fields.items() if value not in (None, [], {})}

@@ -36,7 +36,7 @@ class Object(Part, frozen=True):
         return self.metadata.name
 
     @property
-    def is_going(self) -> bool:
+    def is_terminating(self) -> bool:
         return self.metadata.deletion_timestamp is not None
 
     def belongs_to(self, job: str) -> bool:
@@ -131,11 +131,11 @@ class Pod(Object, frozen=True):
 
     @property
     def has_failed(self) -> bool:
-        end, is_given_up = self.state.terminated, self.is_going and self.is_out_of_reach
+        end, is_given_up = self.state.terminated, self.is_terminating and self.is_unreachable
         return self.status.phase == "Failed" or bool(end and end.exit_code) or is_given_up
 
     @property
-    def is_out_of_reach(self) -> bool:
+    def is_unreachable(self) -> bool:
         """When a node falls silent, its pods turn unready while their containers seem ready."""
         return bool(self.condition("Ready", "False") and self.condition("ContainersReady"))
 

@@ -21,7 +21,7 @@ class PendingReason:
     cause: KubeCause
     summary: str
     fix: str | None = None
-    lasts: bool = False  # Waiting will not help.
+    permanent: bool = False  # Waiting will not help.
 
 
 def without_pods(job: ClusterJob, events: Sequence[Event]) -> PendingReason | None:
@@ -33,7 +33,7 @@ def without_pods(job: ClusterJob, events: Sequence[Event]) -> PendingReason | No
     if "exceeded quota" in said:
         return PendingReason("kube-quota", f"the namespace's quota has no room for it: {said}")
     summary = f"the cluster refuses its pod: {said}"
-    return PendingReason("kube-pod-refused", summary, fix_for_policy(said), lasts=True)
+    return PendingReason("kube-pod-refused", summary, fix_for_policy(said), permanent=True)
 
 
 def fix_for_policy(said: str) -> str | None:
@@ -74,7 +74,7 @@ def _shortage(job: ClusterJob, nodes: Sequence[Node]) -> PendingReason | None:
     if selector and not chosen:
         fix = "see: kubectl get nodes --show-labels"
         return PendingReason(
-            "kube-no-such-node", f"no node is labelled {selector}", fix, lasts=True
+            "kube-no-such-node", f"no node is labelled {selector}", fix, permanent=True
         )
     if not spec.gpus or sum(node.gpus // spec.gpus for node in chosen) >= pods:
         return None
@@ -86,8 +86,8 @@ def _shortage(job: ClusterJob, nodes: Sequence[Node]) -> PendingReason | None:
         return PendingReason("kube-gpus-not-ready", summary, f"if the node is not new, {plugin}")
     if not most:
         fix = f"add GPU nodes, and {plugin} on them"
-        return PendingReason("kube-no-gpu-nodes", f"no node{which} has GPUs", fix, lasts=True)
-    too_many = PendingReason("kube-too-many-gpus", "", lasts=True)
+        return PendingReason("kube-no-gpu-nodes", f"no node{which} has GPUs", fix, permanent=True)
+    too_many = PendingReason("kube-too-many-gpus", "", permanent=True)
     if most < spec.gpus:
         summary = (
             f"it asks for {_gpus(spec.gpus)} on one node, and no node{which} has more than {most}"
@@ -110,35 +110,35 @@ def on_its_node(pod: Pod, events: Sequence[Event]) -> PendingReason | None:
         return _failed_pull(pod, _last(failed, "Failed") or waiting.message, is_trying)
     if waiting.reason.endswith("Error"):
         summary = f"its container cannot be made: {waiting.message}"
-        return PendingReason("kube-cannot-start", summary, lasts=True)
+        return PendingReason("kube-cannot-start", summary, permanent=True)
     if _last(events, "Pulling", "Pulled"):
         return None  # Earlier trouble with volumes or the network is over.
     if said := _last(events, "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox"):
         summary = f"{pod.spec.node_name} cannot prepare it: {said}"
         if re.search(_NO_RUNTIME, said):
             fix = "set that runtime up on the node, or submit it with --runtime-class none"
-            return PendingReason("kube-no-runtime", summary, fix, lasts=True)
+            return PendingReason("kube-no-runtime", summary, fix, permanent=True)
         return PendingReason("kube-node-trouble", summary)
     return None
 
 
 def _failed_pull(pod: Pod, said: str, is_trying: bool) -> PendingReason:
-    cause, lasts = cause_of(said), True
+    cause, permanent = cause_of(said), True
     if "no match for platform" in said:
         fix = "build it for the nodes' CPU, as with --platform linux/amd64"
     elif said.rstrip().endswith("not found") or cause == "image-manifest-unknown":
         fix = "check the image's name and tag"
     elif cause == "registry-rate-limit":
-        fix, lasts = "wait, or raise the registry's limit with a --pull-secret", False
+        fix, permanent = "wait, or raise the registry's limit with a --pull-secret", False
     elif re.search(r"(?i)denied|unauthorized|forbidden|authorization failed", said):
         fix = "check the name; a private image needs $NGC_API_KEY for NGC, or else --pull-secret"
     else:
-        fix, lasts = (
+        fix, permanent = (
             "check the name, and that the nodes reach and trust the registry",
             not is_trying,
         )
     summary = f"the image {pod.spec.container.image} cannot be pulled: {said}"
-    return PendingReason("kube-image-pull", summary, fix, lasts)
+    return PendingReason("kube-image-pull", summary, fix, permanent)
 
 
 def _last(events: Sequence[Event], *reasons: str) -> str | None:

@@ -43,11 +43,11 @@ def pending_reason(cluster: Cluster, job_status: ClusterJobStatus) -> PendingRea
     waiting = [pod for pod in job_status.pods if not pod.has_started]
     if pod := next((pod for pod in waiting if not pod.spec.node_name), None):
         return pending_reasons.unscheduled(job, pod, _events(cluster, pod), _nodes(cluster))
-    pod = min(waiting, key=_is_only_slow)
+    pod = min(waiting, key=_is_starting)
     return pending_reasons.on_its_node(pod, _events(cluster, pod))
 
 
-def _is_only_slow(pod: Pod) -> bool:
+def _is_starting(pod: Pod) -> bool:
     return not pod.state.waiting or pod.state.waiting.reason == "ContainerCreating"
 
 

@@ -12,33 +12,33 @@ NVIDIA = "nvidia"
 ADVICE = f"on k3s and the like, a pod gets no GPU without --runtime-class {NVIDIA}"
 
 
-def choose(cluster: Cluster, submission: ClusterJobSpec) -> tuple[ClusterJobSpec, list[str]]:
-    """Returns the submission with its class, and notes."""
-    if submission.may_need_runtime_class:
-        with_nvidia = replace(submission, runtime_class=NVIDIA)
+def choose(cluster: Cluster, spec: ClusterJobSpec) -> tuple[ClusterJobSpec, list[str]]:
+    """Returns the job with its class, and notes."""
+    if spec.may_need_runtime_class:
+        with_nvidia = replace(spec, runtime_class=NVIDIA)
         exists = _exists(cluster, with_nvidia)
         if exists is None:
-            return submission, [f"you may not see this cluster's runtime classes: {ADVICE}"]
-        return (with_nvidia if exists else submission), []
-    name = submission.runtime_class
-    if name not in (None, DEFAULT_RUNTIME) and _exists(cluster, submission) is False:
+            return spec, [f"you may not see this cluster's runtime classes: {ADVICE}"]
+        return (with_nvidia if exists else spec), []
+    name = spec.runtime_class
+    if name not in (None, DEFAULT_RUNTIME) and _exists(cluster, spec) is False:
         raise BadInput(
             f"the cluster has no RuntimeClass {name}",
             fix="leave out --runtime-class, or name one from: kubectl get runtimeclass",
         )
-    return submission, []
+    return spec, []
 
 
-def _exists(cluster: Cluster, submission: ClusterJobSpec) -> bool | None:
+def _exists(cluster: Cluster, spec: ClusterJobSpec) -> bool | None:
     """None when the user has no way to find out."""
-    name = submission.runtime_class or ""
+    name = spec.runtime_class or ""
     try:
         return cluster.get(RuntimeClass, name) is not None
     except Forbidden:
         pass
-    # The edit role may not read classes, but the server looks the class up for a rehearsed pod.
+    # The edit role may not read classes, but the server looks the class up for a pod's dry run.
     try:
-        cluster.create(manifests.trial_pod(submission), dry_run=True)
+        cluster.create(manifests.dry_run_pod(spec), dry_run=True)
     except ProvisionError as refusal:
         if f'RuntimeClass "{name}" not found' in str(refusal):
             return False

@@ -39,7 +39,7 @@ class ClusterJobStatus:
         if self.was_removed:
             return Ending(None, "was stopped from elsewhere", cause="kube-pod-lost")
         if failed := [pod for pod in self.pods if pod.has_failed or _is_being_evicted(pod)]:
-            return _failure(min(failed, key=_order_of_blame), self.job.spec.completions > 1)
+            return _failure(min(failed, key=_failure_order), self.job.spec.completions > 1)
         if self.job.condition("Failed") or self.job.condition("FailureTarget"):
             if any(pod.state.running for pod in self.pods):
                 return None  # It is being stopped, and may yet exit with a code.
@@ -47,7 +47,7 @@ class ClusterJobStatus:
             return Ending(None, summary, "find out why with: kubectl get events", "kube-pod-lost")
         done = sum(bool(pod.state.terminated) for pod in self.pods)
         if self.job.condition("Complete") or done >= self.job.spec.completions:
-            if any(pod.is_going for pod in self.pods) and not self.job.condition("Complete"):
+            if any(pod.is_terminating for pod in self.pods) and not self.job.condition("Complete"):
                 return Ending(None, "was stopped before it had finished", cause="kube-pod-lost")
             return Ending(0, "exited with code 0")
         return None
@@ -63,7 +63,7 @@ class ClusterJobStatus:
             state = "stopped"
         elif ending:
             state = "lost" if ending.code is None else "failed" if ending.code else "finished"
-        elif any(pod.is_out_of_reach for pod in self.pods):
+        elif any(pod.is_unreachable for pod in self.pods):
             state = "unknown"
         return Row(
             self.job.name,
@@ -83,13 +83,13 @@ def _times(times: Iterable[datetime | None]) -> list[str]:
 
 def _is_being_evicted(pod: Pod) -> bool:
     """Told at once, since the reason goes with the pod."""
-    return bool(pod.is_going and pod.state.running and pod.condition("DisruptionTarget"))
+    return bool(pod.is_terminating and pod.state.running and pod.condition("DisruptionTarget"))
 
 
-def _order_of_blame(pod: Pod) -> tuple[bool, datetime]:
+def _failure_order(pod: Pod) -> tuple[bool, datetime]:
     """When one rank fails, Kubernetes deletes the others, which then fail too."""
     end = pod.state.terminated or StateDetails()
-    return pod.is_going and not pod.condition("DisruptionTarget"), end.finished_at or _NEVER
+    return pod.is_terminating and not pod.condition("DisruptionTarget"), end.finished_at or _NEVER
 
 
 def _failure(pod: Pod, one_of_several: bool) -> Ending:

@@ -14,7 +14,7 @@ from provision.training.kube.pending_reasons import PendingReason
 from provision.training.kube.queries import pending_reason, read_status
 from provision.training.kube.status import ClusterJobStatus, Ending
 
-PATIENCE = 60  # With what waiting will not cure. An autoscaler speaks up well within it.
+_STUCK_TIMEOUT = 60  # For what waiting will not fix. An autoscaler speaks up well within it.
 _OUTAGE = 900  # A zonal GKE cluster has no API for minutes while it is upgraded.
 _CRASH = 3  # A job that has run this long has started.
 _LAST_LINES = 200
@@ -31,11 +31,11 @@ class Watch:
         self.job_status = job_status
         self.reason: PendingReason | None = None
         self._cluster, self._say = cluster, say
-        self._said: str | None = None
+        self._last_cause: str | None = None
         self._wake = threading.Event()
-        self._turn = threading.Lock()
+        self._write_lock = threading.Lock()
 
-    def briefly(self, seconds: int) -> None:
+    def wait_for_start(self, seconds: int) -> None:
         """Until it has started, has crashed, or is plainly in a queue."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline and not self.job_status.ending:
@@ -46,7 +46,7 @@ class Watch:
             elif self.reason and self.reason.cause in ("kube-gpus-busy", "kube-scaling-up"):
                 return
 
-    def to_the_end(
+    def follow(
         self,
         write: Write,
         tail: int | None = None,
@@ -55,25 +55,24 @@ class Watch:
         start_within: int | None = None,
     ) -> Ending:
         followers: dict[str, Follower] = {}
-        began = hopeful_at = time.monotonic()
+        began = stuck_since = time.monotonic()
         ending = None
         try:
             while True:
                 for pod in self.job_status.pods:
                     if pod.has_started and pod.name not in followers:
-                        log = self._log(pod, self._ranked(pod, write), tail)
+                        log = self._log(pod, self._prefix_rank(pod, write), tail)
                         followers[pod.name] = Follower(self._cluster, pod, log, self._wake)
                         followers[pod.name].start()
-                self._hear(followers)
+                self._report_log_errors(followers)
                 ending = ending or self.job_status.ending  # The first, since pods then go.
                 if ending and self.job_status.is_over:
                     break
                 now = time.monotonic()
-                if not (self.reason and self.reason.lasts):
-                    hopeful_at = now
-                is_late = (
-                    now - began > start_within if start_within else now - hopeful_at > PATIENCE
-                )
+                if not (self.reason and self.reason.permanent):
+                    stuck_since = now
+                since = began if start_within else stuck_since
+                is_late = now - since > (start_within or _STUCK_TIMEOUT)
                 if may_give_up and is_late and not (self.job_status.has_started or ending):
                     raise self._never_started(now - began)
                 self._wake.wait(1 if now - began < 60 else 5)
@@ -81,16 +80,16 @@ class Watch:
                 self._refresh_through_outage()
             for follower in followers.values():
                 follower.join()
-            self._hear(followers)
+            self._report_log_errors(followers)
         finally:
             for follower in followers.values():
-                follower.dismiss()
-        return self.explained(ending)
+                follower.stop()
+        return self.add_cause(ending)
 
-    def so_far(self, write: Write, tail: int | None) -> None:
+    def read_logs(self, write: Write, tail: int | None) -> None:
         for pod in self.job_status.pods:
             if pod.has_started:
-                self._log(pod, self._ranked(pod, write), tail).read()
+                self._log(pod, self._prefix_rank(pod, write), tail).read()
 
     def log_tail(self, ending: Ending, lines: int) -> str:
         kept = bytearray()
@@ -99,7 +98,7 @@ class Watch:
                 self._log(ending.pod, kept.extend, lines).read()
         return kept.decode(errors="replace")
 
-    def explained(self, ending: Ending) -> Ending:
+    def add_cause(self, ending: Ending) -> Ending:
         """With a cause from the end of the log, where Kubernetes has none."""
         from provision.diagnosis import diagnose
 
@@ -119,14 +118,14 @@ class Watch:
     def _log(self, pod: Pod, write: Write, tail: int | None) -> PodLog:
         return PodLog(self._cluster, pod, write, self._say, tail)
 
-    def _ranked(self, pod: Pod, write: Write) -> Write:
+    def _prefix_rank(self, pod: Pod, write: Write) -> Write:
         def with_rank(line: bytes) -> None:
-            with self._turn:
+            with self._write_lock:
                 write(b"[%d] %s\n" % (pod.rank, line.removesuffix(b"\n")))
 
         return with_rank if self.job_status.job.spec.completions > 1 else write
 
-    def _hear(self, followers: dict[str, Follower]) -> None:
+    def _report_log_errors(self, followers: dict[str, Follower]) -> None:
         """The job's code is worth having without its log. A closed pipe ends the watch."""
         for name, follower in followers.items():
             if error := follower.error:
@@ -157,8 +156,8 @@ class Watch:
                         f"{error}; the job goes on", fix="use `logs --follow`"
                     ) from None
                 time.sleep(2)
-        if self.reason and self.reason.cause != self._said:
-            self._said = self.reason.cause
+        if self.reason and self.reason.cause != self._last_cause:
+            self._last_cause = self.reason.cause
             self._say(f"pending: {self.reason.summary}")
 
     def _never_started(self, seconds: float) -> NeverStarted:

@@ -8,7 +8,7 @@ from provision.catalog.gpus import Gpu
 from provision.catalog.images import Stack
 from provision.catalog.training import training_image
 from provision.training.bench.results import Workload
-from provision.training.bench.workloads import WorkloadCommand, completed
+from provision.training.bench.workloads import Benchmark, with_defaults
 
 K80, P100, V100, T4, A100, H100, RTX_5090, UNKNOWN = map(
     Gpu, ["102d", "15f8", "1db1", "1eb8", "20b0", "2330", "2b85", "3fff"]
@@ -38,7 +38,7 @@ def test_the_default_image_suits_the_gpu_and_the_driver(family, stack, image):
 
 
 def test_our_script_is_python_3_8():
-    _, _, script, *_ = WorkloadCommand(completed(Workload("pytorch")), 10).command(gpus=1)
+    _, _, script, *_ = Benchmark(with_defaults(Workload("pytorch")), 10).command(gpus=1)
     assert ast.parse(script, feature_version=(3, 8)).body
 
 
@@ -52,14 +52,14 @@ def test_our_script_is_python_3_8():
 )
 def test_only_the_resnet_py_that_takes_layers_is_given_them(source, model, ending):
     Path("my resnet.py").write_text(source)
-    recipe = WorkloadCommand(completed(Workload("resnet", model)), 90, "my resnet.py")
-    done = subprocess.run(recipe.command(gpus=1, python="echo"), capture_output=True, text=True)
+    benchmark = Benchmark(with_defaults(Workload("resnet", model)), 90, "my resnet.py")
+    done = subprocess.run(benchmark.command(gpus=1, python="echo"), capture_output=True, text=True)
     assert (done.stdout + done.stderr).endswith(ending)
 
 
 def test_tf_cnn_benchmarks_gets_its_own_spelling():
     asked = Workload("tf_cnn_benchmarks", precision="fp16", command=("--xla",))
-    assert " ".join(WorkloadCommand(completed(asked), 100, "/b/t.py").command(gpus=2)) == (
+    assert " ".join(Benchmark(with_defaults(asked), 100, "/b/t.py").command(gpus=2)) == (
         "python3 -u /b/t.py --num_gpus=2 --model=inception3 --batch_size=32 --num_batches=100 "
         "--use_fp16 --xla"
     )

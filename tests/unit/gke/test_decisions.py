@@ -41,7 +41,7 @@ PLACE = ClusterLocation("train", "example.com:lab", "europe-west4-a")
     ],
 )
 def test_causes(said, cause):
-    error = causes.explained("could not", said, "lab")
+    error = causes.diagnose("could not", said, "lab")
     assert error.cause == cause
     assert said in str(error)
 

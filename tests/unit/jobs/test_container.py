@@ -7,13 +7,13 @@ from provision.facts.cdi import Cdi, Spec
 from provision.facts.docker import Daemon, DockerFacts
 from provision.facts.health import GpuHealth
 from provision.facts.occupancy import Occupancy
-from provision.training.jobs import caller, container, gpus
+from provision.training.jobs import account, container, gpus
 from provision.training.jobs.description import Job
 from provision.training.jobs.gpus import GpuDevice
 from provision.training.jobs.placement import ALL, Mount, Placement
 from tests.unit.hosts import working
 
-ADA = caller.Caller("ada", 1001, 1001, (1001, 50), "/home/ada", "dgx1", "now", 512 * 2**30)
+ADA = account.Account("ada", 1001, 1001, (1001, 50), "/home/ada", "dgx1", "now", 512 * 2**30)
 GPUS = [GpuDevice(str(n), f"GPU-{n}aaa", n, "in use" * (n == 0)) for n in range(4)]
 
 
@@ -40,7 +40,7 @@ def test_the_limits_suit_training():
 )
 def test_memlock_is_limited_only_where_root_cannot_raise_it(capabilities, uids, most):
     text = f"CapBnd:\t{capabilities}\n   0   0 {uids}\nMax locked memory   65536   65536   bytes\n"
-    assert caller.most_locked(text) == most
+    assert account.memlock_limit(text) == most
 
 
 @pytest.mark.parametrize(

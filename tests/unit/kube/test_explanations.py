@@ -48,7 +48,7 @@ def unscheduled(wanted, nodes, events=(), said="0/2 nodes: 2 Insufficient nvidia
 
 
 @pytest.mark.parametrize(
-    ("wanted", "nodes", "cause", "lasts"),
+    ("wanted", "nodes", "cause", "permanent"),
     [
         (job(8), [node(4), node(4)], "kube-too-many-gpus", True),
         (job(3, pods=3), [node(4), node(4)], "kube-too-many-gpus", True),
@@ -59,18 +59,18 @@ def unscheduled(wanted, nodes, events=(), said="0/2 nodes: 2 Insufficient nvidia
         (job(64), None, "kube-gpus-busy", False),
     ],
 )
-def test_a_shortage_is_told_from_a_queue(wanted, nodes, cause, lasts):
+def test_a_shortage_is_told_from_a_queue(wanted, nodes, cause, permanent):
     found = unscheduled(wanted, nodes)
-    assert (found.cause, found.lasts) == (cause, lasts)
+    assert (found.cause, found.permanent) == (cause, permanent)
 
 
 def test_an_autoscaler_is_waited_for():
     found = unscheduled(job(), [node(0)], [Event(reason="TriggeredScaleUp", message="0->1")])
-    assert (found.cause, found.lasts) == ("kube-scaling-up", False)
+    assert (found.cause, found.permanent) == ("kube-scaling-up", False)
 
 
 @pytest.mark.parametrize(
-    ("said", "tries", "lasts"),
+    ("said", "tries", "permanent"),
     [
         ("unexpected EOF", 1, True),
         ("unexpected EOF", 2, False),
@@ -82,14 +82,14 @@ def test_an_autoscaler_is_waited_for():
         ),
     ],
 )
-def test_a_pull_that_may_yet_work_is_waited_for(said, tries, lasts):
+def test_a_pull_that_may_yet_work_is_waited_for(said, tries, permanent):
     waiting = [{"name": "job", "state": {"waiting": {"reason": "ImagePullBackOff"}}}]
     events = [
         Event(reason="Pulling", count=tries),
         Event(reason="Failed", message=f"Failed to pull image: {said}"),
     ]
     found = pending_reasons.on_its_node(pod(status={"containerStatuses": waiting}), events)
-    assert said in found.summary and found.lasts == lasts
+    assert said in found.summary and found.permanent == permanent
 
 
 def test_any_other_reason_is_given_in_the_schedulers_words():

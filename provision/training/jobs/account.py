@@ -19,7 +19,7 @@ _ALL_UIDS = " 4294967295"  # Outside any user namespace.
 
 
 @dataclass(frozen=True)
-class Caller:
+class Account:
     name: str
     uid: int
     gid: int
@@ -28,7 +28,7 @@ class Caller:
     host_name: str
     now: str  # By the host's clock, fit to name a directory.
     memory: int
-    most_locked: int | None = None  # Bytes, where even root may not raise the limit.
+    memlock_limit: int | None = None  # Bytes, where even root may not raise the limit.
     has_tmux: bool = True
     setup_in_progress: str = ""
     devices: tuple[str, ...] = ()  # NVIDIA's, in /dev.
@@ -38,7 +38,7 @@ class Caller:
         return posixpath.normpath(posixpath.join(self.home, text))
 
 
-def collector(paths: Sequence[str]) -> Collector[Caller]:
+def collector(paths: Sequence[str]) -> Collector[Account]:
     commands = {
         "identity": """
             echo "uid=$(id -u)"; echo "gid=$(id -g)"; echo "groups=$(id -G)"
@@ -54,12 +54,12 @@ def collector(paths: Sequence[str]) -> Collector[Caller]:
             cd; set -- {shlex.join(paths)}
             for path; do [ -e "$path" ] || printf '%s\\n' "$path"; done""",
     }
-    return Collector("caller", commands, _parse)
+    return Collector("account", commands, _parse)
 
 
-def _parse(outputs: Outputs) -> Caller:
+def _parse(outputs: Outputs) -> Account:
     said = assignments(outputs["identity"].checked())
-    return Caller(
+    return Account(
         said["name"],
         int(said["uid"]),
         int(said["gid"]),
@@ -68,7 +68,7 @@ def _parse(outputs: Outputs) -> Caller:
         said["host"].partition(".")[0],
         said["now"],
         int(said["kib"]) * 1024,
-        most_locked=most_locked(outputs["limits"].text),
+        memlock_limit=memlock_limit(outputs["limits"].text),
         has_tmux=bool(said["tmux"]),
         setup_in_progress=outputs["setup"].checked().strip(),
         devices=tuple(outputs["devices"].checked().split()),
@@ -76,7 +76,7 @@ def _parse(outputs: Outputs) -> Caller:
     )
 
 
-def most_locked(text: str) -> int | None:
+def memlock_limit(text: str) -> int | None:
     """A host that is itself a container refuses to start one with a higher limit."""
     capabilities = re.search(r"CapBnd:\s*(\w+)", text)
     may_raise = capabilities and int(capabilities[1], 16) >> _CAP_SYS_RESOURCE & 1
