@@ -1,7 +1,6 @@
 """Known vulnerabilities of the container toolkit."""
 
 from dataclasses import dataclass
-from functools import cache
 
 from packaging.version import Version
 
@@ -16,9 +15,5 @@ class Advisory:
 
 def unfixed_in_toolkit(version: str) -> list[Advisory]:
     """Newest first."""
-    return [each for each in _data()["toolkit"] if Version(version) < Version(each.fixed_in)]
-
-
-@cache
-def _data() -> dict[str, list[Advisory]]:
-    return catalog.load("advisories", dict[str, list[Advisory]])
+    advisories = catalog.load("advisories", dict[str, list[Advisory]])["toolkit"]
+    return [each for each in advisories if Version(version) < Version(each.fixed_in)]

@@ -1,7 +1,6 @@
 """What an image needs in order to run on a GPU's architecture."""
 
 from dataclasses import dataclass
-from functools import cache
 
 from provision import catalog
 
@@ -12,6 +11,5 @@ class Architecture:
     first_cuda: str
 
 
-@cache
 def architectures() -> dict[str, Architecture]:
     return catalog.load("architectures", dict[str, Architecture])

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from provision import catalog
 from provision.catalog.gpus import Gpu
@@ -25,10 +24,6 @@ class Board:
 
 
 def board_of(gpus: Sequence[Gpu]) -> Board | None:
-    fitting = (each for each in _boards() if all(gpu.device_id in each.ids for gpu in gpus))
+    boards = catalog.load("boards", dict[str, tuple[Board, ...]])["boards"]
+    fitting = (each for each in boards if all(gpu.device_id in each.ids for gpu in gpus))
     return next(fitting, None) if len(gpus) >= _WHOLE_BOARD else None
-
-
-@cache
-def _boards() -> tuple[Board, ...]:
-    return catalog.load("boards", dict[str, tuple[Board, ...]])["boards"]

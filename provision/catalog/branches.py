@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cache
 
 from provision import catalog
 
@@ -32,6 +31,5 @@ def branch(number: int) -> Branch:
     return known().get(number, Branch(end_of_life=date.min))
 
 
-@cache
 def known() -> dict[int, Branch]:
     return catalog.load("branches", dict[int, Branch])

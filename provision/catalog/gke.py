@@ -1,7 +1,6 @@
 """Google Cloud's GPUs: the machines that carry each, and its quota."""
 
 from dataclasses import dataclass, field
-from functools import cache
 
 from provision import catalog
 
@@ -18,6 +17,5 @@ def accelerator(name: str) -> Accelerator:
     return accelerators().get(name, Accelerator())
 
 
-@cache
 def accelerators() -> dict[str, Accelerator]:
     return catalog.load("gke", dict[str, Accelerator])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal
 
 from packaging.version import Version
@@ -70,13 +69,10 @@ class Gpu:
 
     @property
     def needs(self) -> str:
-        generation = self.generation
-        newest = (
-            f"{generation.last} or older" if generation.last else f"{generation.first} or newer"
-        )
-        return f"driver {newest}" + (
-            f", {generation.modules} modules" if generation.modules else ""
-        )
+        first, last = self.generation.first, self.generation.last
+        driver = f"driver {last} or older" if last else f"driver {first} or newer"
+        modules = self.generation.modules
+        return f"{driver}, {modules} modules" if modules else driver
 
     def runs_on(self, driver: str, modules: Modules) -> bool:
         generation, version = self.generation, Version(driver)
@@ -112,11 +108,9 @@ def _is_in(spans: Iterable[str], pci_id: str) -> bool:
     return any(span[:4] <= pci_id <= span[-4:] for span in spans)
 
 
-@cache
 def _vgpus() -> dict[str, tuple[str, ...]]:
     return catalog.load("vgpus", dict[str, tuple[str, ...]])
 
 
-@cache
 def _data() -> _Data:
     return catalog.load("gpus", _Data)

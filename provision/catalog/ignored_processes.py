@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cache
 
 from provision import catalog
 
@@ -35,6 +34,5 @@ def is_unit(name: str, owner: str) -> bool:
     return is_listed or owner in _data().greeters
 
 
-@cache
 def _data() -> _Ignored:
     return catalog.load("ignored_processes", _Ignored)

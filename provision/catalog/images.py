@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal
 
 from provision import catalog
@@ -65,6 +64,5 @@ def every_image(registry: str) -> list[str]:
     return [f"{registry}/{each.repository}:{t.tag}" for each in families for t in each.tags]
 
 
-@cache
 def _families() -> dict[str, _Family]:
     return catalog.load("images", dict[str, _Family])

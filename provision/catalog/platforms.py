@@ -1,7 +1,6 @@
 """The operating systems and CPU architectures that set-up supports."""
 
 from dataclasses import dataclass
-from functools import cache
 
 from provision import catalog
 
@@ -30,6 +29,5 @@ class Platforms:
         return self.releases[self.newest_ubuntu if self.is_later_ubuntu(name) else name]
 
 
-@cache
 def platforms() -> Platforms:
     return catalog.load("platforms", Platforms)

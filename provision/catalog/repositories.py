@@ -1,7 +1,6 @@
 """Where the vendors' packages and signing keys are."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 
 from provision import catalog
 from provision.catalog.platforms import platforms
@@ -25,7 +24,8 @@ class Repository:
 
 def repository(name: str, mirror: Mirror, release: str, codename: str, cpu: str) -> Repository:
     """The catalog's entry for one host, with whatever the playbook overrides."""
-    entry, cuda_key = _entries()[name], platforms().release(release).cuda_key
+    entry = catalog.load("repositories", dict[str, Repository])[name]
+    cuda_key = platforms().release(release).cuda_key
     host = {
         "distribution": release.split()[0],
         "codename": codename,
@@ -46,8 +46,3 @@ def repository(name: str, mirror: Mirror, release: str, codename: str, cpu: str)
         key_url=mirror.key_url or entry.key_url.format(url=url, fingerprint=fingerprint, **host),
         fingerprint=fingerprint,
     )
-
-
-@cache
-def _entries() -> dict[str, Repository]:
-    return catalog.load("repositories", dict[str, Repository])

@@ -1,7 +1,6 @@
 """Which framework image suits a driver, its GPUs and Docker."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal
 
 from provision import catalog
@@ -42,11 +41,6 @@ class _TrainingImages:
 
 
 def training_image(family: Family, registry: str, stack: Stack) -> str | None:
-    releases = _families()[family]
+    releases = catalog.load("training", dict[str, _TrainingImages])[family]
     fitting = (each.tag for each in releases.tags if each.fits(stack))
     return next((f"{registry}/{releases.repository}:{tag}" for tag in fitting), None)
-
-
-@cache
-def _families() -> dict[str, _TrainingImages]:
-    return catalog.load("training", dict[str, _TrainingImages])

@@ -1,7 +1,6 @@
 """Tell a failing GPU from a failing program, by the number of the driver's report."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Literal
 
 from provision import catalog
@@ -17,9 +16,5 @@ class XidMeaning:
 def meaning_of(number: int, of_switch: bool, says_fatal: bool) -> XidMeaning:
     if of_switch or 144 <= number <= 150:
         return XidMeaning("fatal" if says_fatal else "other", "NVSwitch or NVLink error")
-    return _known().get(number, XidMeaning("other", "see NVIDIA's Xid catalog"))
-
-
-@cache
-def _known() -> dict[int, XidMeaning]:
-    return catalog.load("xids", dict[int, XidMeaning])
+    known = catalog.load("xids", dict[int, XidMeaning])
+    return known.get(number, XidMeaning("other", "see NVIDIA's Xid catalog"))
