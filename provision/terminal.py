@@ -28,6 +28,8 @@ class Terminal:
         self._doing: dict[str, str] = {}
         self._live: Live | None = None
         self._expected = self._done = 0
+        self._notes: set[str] = set()
+        self._notes_lock = threading.Lock()  # The other is held all through a prompt.
 
     def expect(self, hosts: int) -> None:
         self._expected = hosts
@@ -40,6 +42,14 @@ class Terminal:
                 self._live.console.out(line, highlight=False)
             else:
                 print(line, file=self._stream, flush=True)
+
+    def note_once(self, host: str, text: str) -> None:
+        """Once a run, however many hosts it concerns."""
+        with self._notes_lock:
+            is_new = text not in self._notes
+            self._notes.add(text)
+        if is_new:
+            self.say(host, f"note: {text}")
 
     def progress(self, host: str, text: str) -> None:
         """A line that the host's next one replaces, where the screen allows."""

@@ -12,7 +12,6 @@ from provision.log import HostLog
 from provision.transport import ssh_config
 from provision.transport.connection import Connection
 from provision.transport.local import LocalConnection
-from provision.transport.notices import Notices
 from provision.transport.ssh_config import SshSettings
 
 if TYPE_CHECKING:
@@ -26,7 +25,6 @@ class Connector:
 
     def __init__(self, passwords: Passwords) -> None:
         self.passwords = passwords
-        self._notices = Notices(passwords.terminal)
         self._resolve_jump = cache(ssh_config.resolve)
         self._bastions: dict[tuple[SshSettings, ...], Bastion] = {}
         self._lock = threading.RLock()
@@ -48,7 +46,7 @@ class Connector:
 
         with self._lock:
             via = self._bastion(self._route(settings))
-        hop = Hop(settings, self.passwords, self._notices, via)
+        hop = Hop(settings, self.passwords, via)
         return SshConnection(hop, self.passwords, log, timeout)
 
     def close(self) -> None:
@@ -67,5 +65,5 @@ class Connector:
 
         if route and route not in self._bastions:
             via = self._bastion(route[:-1])
-            self._bastions[route] = Bastion(route[-1], self.passwords, self._notices, via)
+            self._bastions[route] = Bastion(route[-1], self.passwords, via)
         return self._bastions.get(route)

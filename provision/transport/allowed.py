@@ -32,10 +32,10 @@ class Algorithms:
 
 def parse(option: Mapping[str, str]) -> Algorithms:
     def allowed(*spellings: str) -> Allowed:
-        name = next((each for each in spellings if each.lower() in option), None)
-        return Allowed(
-            name or spellings[0], tuple(option[name.lower()].split(",")) if name else None
-        )
+        for name in spellings:
+            if name.lower() in option:
+                return Allowed(name, tuple(option[name.lower()].split(",")))
+        return Allowed(spellings[0], None)
 
     return Algorithms(
         key_exchanges=allowed("KexAlgorithms"),

@@ -9,21 +9,18 @@ import paramiko
 from provision.config.secrets import SSH_VARIABLE, Passwords
 from provision.errors import Unreachable
 from provision.transport.identities import Identities
-from provision.transport.notices import Notices
 from provision.transport.ssh_config import SshSettings
 
 
 class Authentication:
     """An auth strategy for paramiko. Each method returns those that the server wants next."""
 
-    def __init__(
-        self, settings: SshSettings, passwords: Passwords, notices: Notices, may_ask: bool
-    ) -> None:
+    def __init__(self, settings: SshSettings, passwords: Passwords, may_ask: bool) -> None:
         self._settings = settings
         self._user = settings.user
         self._passwords = passwords
         self._may_ask = may_ask and not settings.batch_mode
-        self._identities = Identities(settings, passwords, notices, self._may_ask)
+        self._identities = Identities(settings, passwords, self._may_ask)
         self._prompt = f"{settings.user}@{settings.hostname}'s password: "
         self._password_was_wrong = False
         self._trial = ExitStack()

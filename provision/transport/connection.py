@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from provision.config.secrets import SUDO_VARIABLE, Passwords
-from provision.errors import Failed, TimedOut, Unreachable
+from provision.errors import TimedOut, Unreachable
 from provision.log import HostLog
 from provision.transport import shell
 from provision.transport.process import Result, StartedCommand
@@ -136,10 +136,7 @@ class Connection(ABC):
 
     def require(self, what: str, script: str, *, user: str = ROOT, stdin: bytes = b"") -> str:
         """The output of a script in which every command must succeed."""
-        result = self.run(f"set -e\n{script}", user=user, stdin=stdin)
-        if not result.ok:
-            raise Failed(f"could not {what}: {result.error_tail}")
-        return result.stdout
+        return self.run(f"set -e\n{script}", user=user, stdin=stdin).require(what)
 
     @contextmanager
     def holding(self, script: str, user: str = ROOT) -> Iterator[str]:

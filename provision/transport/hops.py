@@ -16,7 +16,6 @@ from provision.transport import algorithms, links
 from provision.transport.authentication import Authentication
 from provision.transport.host_keys import HostKeyPolicy
 from provision.transport.links import LINK_ERRORS
-from provision.transport.notices import Notices
 from provision.transport.ssh_config import SshSettings
 
 CONNECT_TIMEOUT = 15
@@ -29,12 +28,9 @@ logging.getLogger("paramiko").propagate = False
 class Hop:
     transport: paramiko.Transport
 
-    def __init__(
-        self, settings: SshSettings, passwords: Passwords, notices: Notices, via: "Bastion | None"
-    ) -> None:
+    def __init__(self, settings: SshSettings, passwords: Passwords, via: "Bastion | None") -> None:
         self.settings = settings
         self._passwords = passwords
-        self._notices = notices
         self._via = via
         self._policy = HostKeyPolicy(settings, passwords.terminal)
         self._opened = ExitStack()
@@ -48,7 +44,7 @@ class Hop:
         seconds = settings.connect_timeout or min(CONNECT_TIMEOUT, timeout)
         where = (settings.hostname, settings.port)
         for note in settings.ignored:
-            self._notices.say(settings.address.host, note)
+            self._passwords.terminal.note_once(settings.address.host, note)
         transport = algorithms.transport(settings, self._policy.known_algorithms())
         with ExitStack() as opened:
             try:
@@ -58,10 +54,8 @@ class Hop:
                     channel = bastion.open_channel("direct-tcpip", where, ("", 0), timeout=seconds)
                     link = opened.enter_context(closing(links.Tunnel(channel)))
                 elif settings.proxy_command:
-                    proxy = opened.enter_context(
-                        closing(links.ProxyCommand(settings.proxy_command))
-                    )
-                    link = proxy.link
+                    proxy = links.ProxyCommand(settings.proxy_command)
+                    link = opened.enter_context(closing(proxy)).link
                 else:
                     link = opened.enter_context(links.tcp(*where, seconds))
                     self._policy.peer = link.getpeername()[0]
@@ -100,7 +94,7 @@ class Hop:
                 "banner_timeout": seconds + 5,  # Never races the timeout above.
                 "auth_timeout": max(timeout, 60),
                 "transport_factory": transport,
-                "auth_strategy": Authentication(settings, self._passwords, self._notices, may_ask),
+                "auth_strategy": Authentication(settings, self._passwords, may_ask),
             },
         )
         connection.client.set_missing_host_key_policy(self._policy)
@@ -110,10 +104,8 @@ class Hop:
 class Bastion(Hop):
     """One login serves every host: sshd drops a crowd of them, and each may want a code."""
 
-    def __init__(
-        self, settings: SshSettings, passwords: Passwords, notices: Notices, via: "Bastion | None"
-    ) -> None:
-        super().__init__(settings, passwords, notices, via)
+    def __init__(self, settings: SshSettings, passwords: Passwords, via: "Bastion | None") -> None:
+        super().__init__(settings, passwords, via)
         self._lock = threading.Lock()
         self._failure: Unreachable | None = None
         self._failed_at = 0.0

@@ -10,20 +10,16 @@ import paramiko
 from provision.config.secrets import Passwords
 from provision.transport import algorithms, key_files, public_keys
 from provision.transport.agent import Agent, AgentKeyWithCertificate
-from provision.transport.notices import Notices
 from provision.transport.ssh_config import SshSettings
 
 _PASSPHRASE_TRIES = 3
 
 
 class Identities:
-    def __init__(
-        self, settings: SshSettings, passwords: Passwords, notices: Notices, may_ask: bool
-    ) -> None:
+    def __init__(self, settings: SshSettings, passwords: Passwords, may_ask: bool) -> None:
         self.left_out: list[str] = []  # Each key that was not offered, and why.
         self._settings = settings
         self._passwords = passwords
-        self._notices = notices
         self._may_ask = may_ask
         self._in_agent: set[bytes] = set()
 
@@ -95,4 +91,4 @@ class Identities:
             self.left_out.append(f"{file} is a public key, which the agent does not hold")
         else:
             self.left_out.append(note := f"{file} cannot be read: {reason}")
-            self._notices.say(self._settings.address.host, note)
+            self._passwords.terminal.note_once(self._settings.address.host, note)

@@ -9,6 +9,7 @@ import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from cryptography.hazmat.primitives.serialization import load_pem_private_key, load_ssh_private_key
 
 from provision.transport import public_keys
 
@@ -35,11 +36,7 @@ def private_key(file: Path, passphrase: str | None = None) -> paramiko.PKey:
         raise Missing from None
     except OSError as error:
         raise Unreadable(error.strerror) from None
-    load = (
-        serialization.load_ssh_private_key
-        if _OPENSSH in data
-        else serialization.load_pem_private_key
-    )
+    load = load_ssh_private_key if _OPENSSH in data else load_pem_private_key
     try:
         key = load(data, passphrase.encode(errors="surrogateescape") if passphrase else None)
     except UnsupportedAlgorithm:
@@ -72,10 +69,10 @@ def public_blobs(identity: Path) -> set[bytes]:
     for suffix in ("", ".pub", "-cert.pub"):
         with suppress(OSError, ValueError):
             data = Path(f"{identity}{suffix}").read_bytes()
-            is_private = data.startswith(_OPENSSH)
-            blobs.add(
-                _public_half(data) if is_private else public_keys.from_line(data.decode()).blob
-            )
+            if data.startswith(_OPENSSH):
+                blobs.add(_public_half(data))
+            else:
+                blobs.add(public_keys.from_line(data.decode()).blob)
     return blobs
 
 

@@ -69,9 +69,8 @@ def from_command(
             raise _failure(settings, f"no answer in {_COMMAND_TIMEOUT} s") from None
         except (OSError, ValueError) as error:
             raise _failure(settings, str(error)) from None
-        return [
-            KnownHost(marker, key, name, None) for marker, key in _find(name, Path(output.name))
-        ]
+        found = _find(name, Path(output.name))
+        return [KnownHost(marker, key, name, None) for marker, key in found]
 
 
 def save(settings: SshSettings, file: Path, key: PublicKey) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from provision.errors import Failed
 from provision.log import HostLog
 
 
@@ -36,6 +37,12 @@ class Result:
         """The end of what a failed command said."""
         lines = (self.stderr.strip() or self.stdout.strip()).splitlines()
         return "\n".join(lines[-12:]) or f"exit status {self.status}"
+
+    def require(self, what: str) -> str:
+        """The output, unless the command failed."""
+        if not self.ok:
+            raise Failed(f"could not {what}: {self.error_tail}")
+        return self.stdout
 
 
 class Runner(Protocol):

@@ -58,9 +58,8 @@ class SshSettings:
 
     def ssh_command(self, *options: str) -> str:
         """The command with which a person would reach this host."""
-        return shlex.join(
-            ["ssh", *options, *self.options, *_arguments(self.address, self.config_file)]
-        )
+        arguments = _arguments(self.address, self.config_file)
+        return shlex.join(["ssh", *options, *self.options, *arguments])
 
 
 def resolve(

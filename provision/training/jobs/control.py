@@ -38,9 +38,8 @@ def recover(host: Host, record: Record, with_session: bool = False) -> Record:
     if is_tidy or record.container is None or (record.has_keeper and not with_session):
         return record
     name, is_running = record.start.name, record.row.state == "running"
-    result = host.connection.run(scripts.restart_keeper(record.folder, name, is_running))
-    if not result.ok:
-        raise Failed(f"could not take up {name} again: {result.error_tail}")
+    script = scripts.restart_keeper(record.folder, name, is_running)
+    host.connection.run(script).require(f"take up {name} again")
     return _read_again(host, record)
 
 
@@ -48,9 +47,7 @@ def read_log(
     host: Host, record: Record, on_output: Callable[[bytes], None], offset: int = 0
 ) -> None:
     script = scripts.read_log(record.folder, offset, follow=False)
-    result = host.connection.stream(script, on_output, host.playbook.timeouts.pull)
-    if not result.ok:
-        raise Failed(f"could not read the log: {result.error_tail}")
+    host.connection.stream(script, on_output, host.playbook.timeouts.pull).require("read the log")
 
 
 def offset_of_last(host: Host, record: Record, lines: int) -> int:
@@ -93,9 +90,8 @@ def follow(
 
 def stop(host: Host, record: Record, grace: int = GRACE) -> Record:
     seconds = grace + host.connection.timeout
-    result = host.connection.run(scripts.stop(record.folder, grace), timeout=seconds)
-    if not result.ok:
-        raise Failed(f"could not stop {record.start.name}: {result.error_tail}")
+    script = scripts.stop(record.folder, grace)
+    host.connection.run(script, timeout=seconds).require(f"stop {record.start.name}")
     return _refresh(host, record)
 
 

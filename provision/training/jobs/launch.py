@@ -84,9 +84,7 @@ def _prepare(host: Host, launch: Launch) -> None:
         host.progress(f"uploading the code ({len(code) / 2**20:.1f} MiB)")
     seconds = host.playbook.timeouts.pull if code else None
     script, what = scripts.prepare(launch), f"prepare {launch.folder}"
-    result = host.connection.run(script, stdin=code, timeout=seconds, log_as=what)
-    if not result.ok:
-        raise Failed(f"could not {what}: {result.error_tail}")
+    host.connection.run(script, stdin=code, timeout=seconds, log_as=what).require(what)
 
 
 def _take_gpus_and_run(host: Host, first: Launch) -> None:
