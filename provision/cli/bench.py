@@ -38,12 +38,11 @@ def run(options: BenchOptions, invocation: Invocation) -> int:
     comparisons = rules.compare(usable, baseline, options.tolerance, options.max_overhead)
     rules.record_failures(comparisons, report)
     more = {"runs": msgspec.to_builtins(runs), "comparisons": msgspec.to_builtins(comparisons)}
-    document = json.dump(json.document(report) | more)
     path = rules.where_to_save(options.save, options.baseline, report)
-    unsaved = _save(document, path) if runs and path else None
+    unsaved = _save(json.render(report, **more), path) if runs and path else None
     report.error = report.error or unsaved
     if options.json:
-        print(json.dump(json.document(report) | more))
+        print(json.render(report, **more))
     else:
         if runs:
             print(text.render(runs, comparisons, sys.stdout.encoding or "utf-8"), flush=True)
@@ -58,20 +57,19 @@ def _measure(
 ) -> tuple[Report, list[BenchRun]]:
     from provision.cli.session import Session
     from provision.fleet.host import Host
-    from provision.terminal import Terminal
     from provision.training.bench.measurement import measure
 
     plan = bench_flags.plan(options, baseline)
     if not options.save:
         files.check_writable(rules.RESULTS / "result.json")
-    session = Session(selection.as_set_up(options), options, invocation, Terminal())
+    session = Session(selection.as_set_up(options), options, invocation)
     found: dict[str, list[BenchRun]] = {host.name: [] for host in session.hosts}
 
     def work(host: Host) -> None:
         for each in measure(host, plan):
             found[host.name].append(each)  # One by one, so that a failure keeps the earlier ones.
 
-    report = session.collect(lambda: session.workers.finish(session.hosts, work))
+    report = session.collect_each(work)
     for host in report.hosts:
         for note in host.notes if not host.state.exit_code else ():
             print(sanitize(f"{host.name}: note: {note}"), file=sys.stderr)

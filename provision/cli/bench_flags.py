@@ -24,16 +24,7 @@ from provision.training.jobs.variables import read_variables
 STEPS, RUNS, PAIRS = 200, 3, 6
 _LONGEST_RUN = 3600
 _FOR_LOGS = {"from_log", "pattern", "batch_size", "save", "baseline", "tolerance", "max_overhead"}
-_FOR_WORKLOADS = {
-    "model",
-    "layers",
-    "batch_size",
-    "precision",
-    "image_size",
-    "steps",
-    "data",
-    "script",
-}
+_FOR_WORKLOADS = {"model", "layers", "precision", "image_size", "steps", "data", "script"}
 
 
 def check(options: BenchOptions) -> None:
@@ -46,7 +37,7 @@ def check(options: BenchOptions) -> None:
     if not (options.host or options.inventory):
         raise BadInput("nothing to measure", fix="add --host NAME, or --from-log FILE")
     if options.command and not options.workload:
-        _refuse(_given(options) & _FOR_WORKLOADS - {"batch_size"}, "a command of your own")
+        _refuse(_given(options) & _FOR_WORKLOADS, "a command of your own")
     elif options.pattern:
         raise BadInput("--pattern is for a command of your own", fix="put the command after --")
     if not options.compare_native:
@@ -92,16 +83,14 @@ def _benchmark(options: BenchOptions, baseline: Sequence[BenchRun]) -> Benchmark
         raise BadInput("--python needs a whole path on the host, or a program's name")
     workload = _workload(options)
     if workload.program == TF_CNN and not options.script:
-        raise BadInput(
-            "no image has tf_cnn_benchmarks.py", fix="name the host's copy with --script"
-        )
+        fix = "name the host's copy with --script"
+        raise BadInput("no image has tf_cnn_benchmarks.py", fix=fix)
     if workload.program == PYTORCH and options.script:
         raise BadInput("--script is for resnet and tf_cnn_benchmarks", fix="add --workload NAME")
     if options.compare_native and workload.program not in (PYTORCH, COMMAND) and not options.script:
         raise BadInput("a native run needs resnet.py on the host", fix="name it with --script")
-    if workload.program in (TF_CNN, COMMAND) and not (
-        options.image or any(r.image for r in baseline)
-    ):
+    has_image = options.image or any(each.image for each in baseline)
+    if workload.program in (TF_CNN, COMMAND) and not has_image:
         raise BadInput("this workload has no default image", fix="add --image IMAGE")
     unlike = [differing_settings(each.workload, workload) for each in baseline]
     if unlike and all(unlike):

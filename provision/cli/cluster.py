@@ -71,9 +71,7 @@ def _stop(one: OneCluster, options: StopOptions) -> None:
 
 
 def _no_such_job(one: OneCluster, name: str) -> BadInput:
-    return BadInput(
-        f"there is no job {name}", fix=one.command("jobs", name).rpartition(" --name")[0]
-    )
+    return BadInput(f"there is no job {name}", fix=one.command("jobs"))
 
 
 def as_json(status: ClusterJobStatus, pending: PendingReason | None = None) -> dict[str, object]:

@@ -1,7 +1,5 @@
 """`history`: the runs that have changed each host."""
 
-import sys
-
 from provision.cli import selection
 from provision.cli.command import Invocation
 from provision.cli.options.hosts import HistoryOptions
@@ -10,13 +8,11 @@ from provision.errors import State
 from provision.facts.gather import gather
 from provision.fleet.host import Host
 from provision.plan.history import History
-from provision.report import history, json
-from provision.report.text import Writer
-from provision.terminal import Terminal
+from provision.report import history
 
 
 def run(options: HistoryOptions, invocation: Invocation) -> int:
-    session = Session(selection.named_or_known(options), options, invocation, Terminal())
+    session = Session(selection.named_or_known(options), options, invocation)
     found: dict[str, list[history.RunReport]] = {}
 
     def read(host: Host) -> None:
@@ -26,13 +22,6 @@ def run(options: HistoryOptions, invocation: Invocation) -> int:
         if journal.damage:
             raise journal.damage
 
-    report = session.collect(lambda: session.workers.finish(session.hosts, read))
-    runs = {host.name: found[host.name] for host in report.hosts if host.name in found}
-    if options.json:
-        print(
-            json.render(report, {h.name: history.as_json(runs.get(h.name)) for h in report.hosts})
-        )
-        return report.exit_code
-    print(history.render(runs), end="", flush=True)
-    Writer(sys.stdout).hosts([host for host in report.hosts if host.state.exit_code])
-    return report.exit_code
+    report = session.collect_each(read)
+    extras = {host.name: history.as_json(found.get(host.name)) for host in report.hosts}
+    return session.show(report, history.render(session.in_order(found)), extras)

@@ -14,9 +14,6 @@ from provision.cli.options.jobs import AttachOptions, JobsOptions, LogsOptions, 
 from provision.cli.session import Session
 from provision.errors import BadInput, Refused, State
 from provision.fleet.host import Host
-from provision.report import json
-from provision.report.text import Writer
-from provision.terminal import Terminal
 from provision.training.jobs import control, listing
 from provision.training.jobs.description import GRACE, checked_name
 from provision.training.jobs.records import Record
@@ -29,21 +26,17 @@ def run(options: Any, invocation: Invocation) -> int:
 
 
 def _jobs(options: JobsOptions, invocation: Invocation) -> int:
-    session = Session(selection.named_or_known(options), options, invocation, Terminal())
+    session = Session(selection.named_or_known(options), options, invocation)
     found: dict[str, list[listing.Row]] = {}
 
     def read(host: Host) -> None:
         found[host.name] = [record.row for record in control.list_jobs(host)]
         host.report.state = State.UNCHANGED
 
-    report = session.collect(lambda: session.workers.finish(session.hosts, read))
-    rows = {host.name: found[host.name] for host in report.hosts if host.name in found}
-    if options.json:
-        print(json.render(report, {n: {"jobs": [r.as_json() for r in rows[n]]} for n in rows}))
-        return report.exit_code
-    print(listing.table(rows) if rows else "", end="", flush=True)
-    Writer(sys.stdout).hosts([host for host in report.hosts if host.state.exit_code])
-    return report.exit_code
+    report = session.collect_each(read)
+    rows = session.in_order(found)
+    extras = {name: {"jobs": [row.as_json() for row in rows[name]]} for name in rows}
+    return session.show(report, listing.table(rows) if rows else "", extras)
 
 
 def _logs(options: LogsOptions, invocation: Invocation) -> int:
@@ -92,8 +85,8 @@ def join(one: OneHost, record: Record) -> None:
 
 
 def _stop(options: StopOptions, invocation: Invocation) -> int:
-    name, grace = checked_name(options.name), GRACE if options.grace is None else options.grace
-    one = OneHost(options, invocation)
+    name, one = checked_name(options.name), OneHost(options, invocation)
+    grace = GRACE if options.grace is None else options.grace
 
     def stop() -> None:
         host = one.host

@@ -21,5 +21,4 @@ def run(options: LoginOptions, invocation: Invocation) -> int:
             "there is no NGC key",
             fix="set $NGC_API_KEY, put it in ~/.ngc/config, or pipe it in with --key-stdin",
         )
-    work = partial(session.workers.finish, session.hosts, partial(store_key, key=key))
-    return session.run(work).exit_code
+    return session.run_each(partial(store_key, key=key)).exit_code

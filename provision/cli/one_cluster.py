@@ -52,10 +52,10 @@ class OneCluster(JobOutput):
         self.report.notes.append(text)
         super().aside(f"note: {text}")
 
-    def command(self, task: str, name: str) -> str:
+    def command(self, task: str, name: str | None = None) -> str:
         """It names the context, since the current one may be another by the time it is typed."""
         words = [self._binary, task, "--context", self.cluster.context]
         for flag in ("namespace", "kubeconfig"):
             if given := getattr(self._options, flag):
                 words += [f"--{flag}", given]
-        return shlex.join([*words, "--name", name])
+        return shlex.join([*words, "--name", name] if name else words)

@@ -5,9 +5,8 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from provision.cli import jobs, waiting
+from provision.cli import job_flags, jobs
 from provision.cli.command import Invocation
-from provision.cli.job_flags import parse_job
 from provision.cli.one_host import OneHost
 from provision.cli.options.jobs import RunOptions
 from provision.config.text import read_text
@@ -28,14 +27,16 @@ _WATCH = 5
 
 
 def run(options: RunOptions, invocation: Invocation) -> int:
-    options = waiting.prepared(options)
-    job, placement = parse_job(options), _placement(options)
+    options = job_flags.prepare_to_wait(options)
+    job, placement = job_flags.parse_job(options), _placement(options)
     if options.wait and not job.command:
         raise BadInput("--wait needs a command", fix="add it at the end, after --")
     one = OneHost(options, invocation)
-    work = _preview if options.dry_run else _wait if options.wait else _start
-    exit_code = one.run(partial(work, one, options, job, placement))
-    return waiting.exit_code(options, exit_code, one.host.report.error) or one.after_close()
+    if options.dry_run or options.wait:
+        exit_code = one.run(partial(_preview if options.dry_run else _wait, one, job, placement))
+    else:
+        exit_code = one.run(partial(_start, one, options, job, placement))
+    return job_flags.exit_code(options, exit_code, one.host.report.error) or one.after_close()
 
 
 def _placement(options: RunOptions) -> Placement:
@@ -60,7 +61,7 @@ def _placement(options: RunOptions) -> Placement:
     )
 
 
-def _preview(one: OneHost, options: RunOptions, job: Job, placement: Placement) -> None:
+def _preview(one: OneHost, job: Job, placement: Placement) -> None:
     planned = launch.plan(one.host, job, placement, may_pull=False)
     one.host.report.state = State.PLANNED
     names = list(container.variables(job, placement, planned.account))
@@ -78,8 +79,7 @@ def _start(one: OneHost, options: RunOptions, job: Job, placement: Placement) ->
     record = launch.start(host, planned, watch)
     one.extras |= jobs.as_json(record)
     if record.row.state not in ("running", "finished"):
-        log_tail = control.log_tail(host, record)
-        raise outcome.crash(record, log_tail, one.command("logs", job.name))
+        raise outcome.crash(record, control.log_tail(host, record), one.command("logs", job.name))
     _announce(one, planned, record)
     if record.row.state == "running":
         for task, flag in ("logs", " --follow"), ("attach", ""), ("stop", ""):
@@ -88,7 +88,7 @@ def _start(one: OneHost, options: RunOptions, job: Job, placement: Placement) ->
             jobs.join(one, record)
 
 
-def _wait(one: OneHost, options: RunOptions, job: Job, placement: Placement) -> None:
+def _wait(one: OneHost, job: Job, placement: Placement) -> None:
     host = one.host
     planned = launch.plan(host, job, placement)
     record = launch.start(host, planned, stop_on_interrupt=True)
@@ -118,7 +118,6 @@ def _announce(one: OneHost, planned: Launch, record: Record, is_aside: bool = Fa
     if planned.placement.code:
         say(f"  what it writes to {CODE} stays in {planned.folder}/code")
     for port in planned.placement.ports:
-        if tunnel := host.connection.tunnel(
-            port.outside, port.address.replace("0.0.0.0", "localhost")
-        ):
+        address = port.address.replace("0.0.0.0", "localhost")
+        if tunnel := host.connection.tunnel(port.outside, address):
             say(f"  for http://localhost:{port.outside}: {tunnel}")

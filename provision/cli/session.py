@@ -2,9 +2,10 @@
 
 import resource
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
+from typing import TypeVar
 
 from msgspec.structs import fields
 
@@ -23,6 +24,8 @@ from provision.report.model import Report
 from provision.terminal import Terminal
 from provision.transport import Connector
 
+T = TypeVar("T")
+
 _ENOUGH_FILES = 8192
 
 
@@ -32,15 +35,18 @@ class Session:
         chosen: Sequence[Target],
         options: HostOptions,
         invocation: Invocation,
-        terminal: Terminal,
+        terminal: Terminal | None = None,
         settings: Sequence[str] = (),  # For this run alone.
     ) -> None:
         """Checks all input, before any connection."""
-        settings = [*settings, *_timeouts(options.timeout)]
+        if options.timeout is not None:
+            timeouts = (f"timeouts.{field.name}={options.timeout}" for field in fields(Timeouts))
+            settings = [*settings, *timeouts]
         load = cache(load_playbook)
         playbooks = [load(target.playbook, (*target.settings, *settings)) for target in chosen]
-        self._options, self.terminal = options, terminal
-        self._connector = Connector(Passwords(terminal))
+        self._options = options
+        self.terminal = terminal or Terminal()
+        self._connector = Connector(Passwords(self.terminal))
         self.workers = Workers(options.parallel) if options.parallel else Workers()
         task = invocation.words[0]
         self.hosts = [
@@ -79,11 +85,26 @@ class Session:
             Writer(sys.stdout).report(report)
         return report
 
+    def run_each(self, work: Callable[[Host], object]) -> Report:
+        return self.run(lambda: self.workers.finish(self.hosts, work))
 
-def _timeouts(seconds: int | None) -> list[str]:
-    if seconds is None:
-        return []
-    return [f"timeouts.{field.name}={seconds}" for field in fields(Timeouts)]
+    def collect_each(self, work: Callable[[Host], object]) -> Report:
+        return self.collect(lambda: self.workers.finish(self.hosts, work))
+
+    def in_order(self, found: Mapping[str, T]) -> dict[str, T]:
+        """Hosts answer in any order, and some not at all."""
+        return {host.name: found[host.name] for host in self.hosts if host.name in found}
+
+    def show(self, report: Report, text: str, extras: json.Extras) -> int:
+        """What a task read, and then the hosts that failed. Returns the exit code."""
+        if self._options.json:
+            print(json.render(report, extras))
+        else:
+            from provision.report.text import Writer
+
+            print(text, end="", flush=True)
+            Writer(sys.stdout).hosts([host for host in report.hosts if host.state.exit_code])
+        return report.exit_code
 
 
 def _allow_more_files() -> None:

@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 
-from provision.cli import selection, waiting
+from provision.cli import job_flags, selection
 from provision.cli.cluster import as_json
 from provision.cli.command import Invocation
 from provision.cli.one_cluster import OneCluster
@@ -22,6 +22,7 @@ from provision.training.kube import create, dry_run, runtime_class
 from provision.training.kube.build import build_and_push
 from provision.training.kube.delete import remove
 from provision.training.kube.image_build import ImageBuild
+from provision.training.kube.job_spec import ClusterJobSpec
 from provision.training.kube.status import Ending
 from provision.training.kube.watch import NeverStarted, Watch
 
@@ -30,7 +31,7 @@ _LOG_TAIL = 20
 
 
 def run(options: SubmitOptions, invocation: Invocation) -> int:
-    options = waiting.prepared(options)
+    options = job_flags.prepare_to_wait(options)
     terminal = Terminal(stdin_is_data=options.key_stdin)
     request = parse_request(options, terminal)
     if options.dry_run:
@@ -45,9 +46,9 @@ def run(options: SubmitOptions, invocation: Invocation) -> int:
         if request.build:
             _build(request.build, options, invocation, terminal)
             one.extras["built"] = request.build.image
-        (_wait if options.wait else _start)(one, replace(request, spec=spec), options)
+        (_wait if options.wait else _start)(one, spec, options)
 
-    return waiting.exit_code(options, one.run(work), one.report.error)
+    return job_flags.exit_code(options, one.run(work), one.report.error)
 
 
 def _preview(request: Request, options: SubmitOptions) -> int:
@@ -88,18 +89,17 @@ def _build(
         raise error
 
 
-def _create(one: OneCluster, request: Request) -> Watch:
-    name = request.spec.job.name
-    status, replaced = create.create(one.cluster, request.spec)
+def _create(one: OneCluster, spec: ClusterJobSpec) -> Watch:
+    status, replaced = create.create(one.cluster, spec)
     one.report.state = State.CHANGED
     one.extras["job"] = as_json(status)
     if replaced:
-        one.note(f"it takes the place of an earlier {name}, which had ended")
+        one.note(f"it takes the place of an earlier {spec.job.name}, which had ended")
     return Watch(one.cluster, status, one.aside)
 
 
-def _start(one: OneCluster, request: Request, options: SubmitOptions) -> None:
-    watch, job = _create(one, request), request.spec.job
+def _start(one: OneCluster, spec: ClusterJobSpec, options: SubmitOptions) -> None:
+    watch, job = _create(one, spec), spec.job
     watch.wait_for_start(_WATCH if options.watch is None else options.watch)
     status, reason = watch.job_status, watch.reason
     one.extras["job"] = as_json(status, reason)
@@ -114,8 +114,8 @@ def _start(one: OneCluster, request: Request, options: SubmitOptions) -> None:
     one.result(f"  {one.command('logs', job.name)} --follow\n  {one.command('stop', job.name)}")
 
 
-def _wait(one: OneCluster, request: Request, options: SubmitOptions) -> None:
-    watch, job = _create(one, request), request.spec.job
+def _wait(one: OneCluster, spec: ClusterJobSpec, options: SubmitOptions) -> None:
+    watch, job = _create(one, spec), spec.job
     try:
         one.aside(f"submitted {job.name} of {job.image}")
         ending = watch.follow(

@@ -15,22 +15,9 @@ from provision.errors import BadInput
 from provision.redaction import redact
 from provision.terminal import Terminal
 from provision.training.jobs.description import checked_image, parse_size
-from provision.training.kube import runtime_class
-from provision.training.kube.image_build import (
-    ImageBuild,
-    checked_platform,
-    dockerfile_for,
-    registry_of,
-    tagged,
-)
-from provision.training.kube.job_spec import (
-    ClusterJobSpec,
-    NgcLogin,
-    cluster_name,
-    object_name,
-    parse_claim,
-    parse_selector,
-)
+from provision.training.kube import image_build, job_spec, runtime_class
+from provision.training.kube.image_build import ImageBuild
+from provision.training.kube.job_spec import ClusterJobSpec, NgcLogin, object_name
 
 
 @dataclass(frozen=True)
@@ -41,7 +28,7 @@ class Request:
 
 
 def parse_request(options: SubmitOptions, terminal: Terminal) -> Request:
-    build = _image_build(options, cluster_name(options.name))
+    build = _image_build(options, job_spec.cluster_name(options.name))
     job = parse_job(replace(options, image=build.image) if build else options)
     if options.namespace:
         object_name(options.namespace, "--namespace")
@@ -49,8 +36,8 @@ def parse_request(options: SubmitOptions, terminal: Terminal) -> Request:
     spec = ClusterJobSpec(
         job,
         1 if options.nodes is None else options.nodes,
-        parse_claim(options.volume_claim) if options.volume_claim else None,
-        parse_selector(options.node_selector),
+        job_spec.parse_claim(options.volume_claim) if options.volume_claim else None,
+        job_spec.parse_selector(options.node_selector),
         parse_size(options.memory, "--memory") if options.memory else None,
         options.cpus,
         account and object_name(account, "--service-account"),
@@ -66,21 +53,21 @@ def _image_build(options: SubmitOptions, name: str) -> ImageBuild | None:
     if not (options.code or options.dockerfile):
         for flag in ("push", "platform", "host", "inventory"):
             if getattr(options, flag):
-                raise BadInput(
-                    f"--{flag} is for a build", fix="add --code DIR or --dockerfile FILE"
-                )
+                fix = "add --code DIR or --dockerfile FILE"
+                raise BadInput(f"--{flag} is for a build", fix=fix)
         return None
     folder = Path(options.code or Path(options.dockerfile or "").parent).expanduser()
     if options.code and not folder.is_dir():
         raise BadInput(f"--code needs a directory, and {folder} is not one")
-    image = tagged(options.push, name, datetime.now(timezone.utc))
-    platform = checked_platform(options.platform)
+    image = image_build.tagged(options.push, name, datetime.now(timezone.utc))
+    platform = image_build.checked_platform(options.platform)
     if options.image:
         if options.dockerfile:
             raise BadInput("a Dockerfile names its own base, so give --image or --dockerfile")
         if not options.command:
             raise BadInput("nothing would run the code", fix="end with: -- python trainer.py")
-        return ImageBuild(folder, dockerfile_for(checked_image(options.image)), image, platform)
+        dockerfile = image_build.dockerfile_for(checked_image(options.image))
+        return ImageBuild(folder, dockerfile, image, platform)
     file = Path(options.dockerfile).expanduser() if options.dockerfile else folder / "Dockerfile"
     if not (options.dockerfile or file.exists()):
         raise BadInput(f"{folder} has no Dockerfile", fix="add --image with the base to build on")
@@ -95,7 +82,7 @@ def _image_build(options: SubmitOptions, name: str) -> ImageBuild | None:
 def _ngc_login(options: SubmitOptions, image: str, terminal: Terminal) -> NgcLogin | None:
     """The key goes to the cluster only for an image that is on NGC."""
     ngc = load_playbook(options.playbook or DEFAULT, tuple(options.set)).ngc
-    registry = registry_of(image)
+    registry = image_build.registry_of(image)
     if not ngc.login or registry not in (ngc.registry, PUBLIC_REGISTRY):
         return None
     key = find_ngc_key(options.key_stdin, terminal)

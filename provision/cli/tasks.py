@@ -5,29 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from provision.cli.command import Command, Invocation
-from provision.cli.options.bench import BenchOptions
-from provision.cli.options.gke import GkeCreateOptions, GkeDeleteOptions
-from provision.cli.options.hosts import (
-    AdviseOptions,
-    ExplainOptions,
-    HistoryOptions,
-    LoginOptions,
-    RollbackOptions,
-    SetupOptions,
-    StatusOptions,
-    UninstallOptions,
-    UpstreamOptions,
-    VerifyOptions,
-)
-from provision.cli.options.jobs import (
-    AttachOptions,
-    JobsOptions,
-    LogsOptions,
-    PullOptions,
-    RunOptions,
-    StopOptions,
-)
-from provision.cli.options.submit import SubmitOptions
+from provision.cli.options import bench, gke, hosts, jobs, submit
 
 
 def _in_module(name: str) -> Callable[[Any, Invocation], int]:
@@ -39,24 +17,24 @@ def _on_host_or_cluster(options: Any, invocation: Invocation) -> int:
 
 
 TASKS = [
-    Command("setup", SetupOptions, _in_module("setup")),
-    Command("verify", VerifyOptions, _in_module("verify")),
-    Command("status", StatusOptions, _in_module("status")),
-    Command("login", LoginOptions, _in_module("login")),
-    Command("history", HistoryOptions, _in_module("history")),
-    Command("rollback", RollbackOptions, _in_module("rollback")),
-    Command("uninstall", UninstallOptions, _in_module("uninstall")),
-    Command("pull", PullOptions, _in_module("pull")),
-    Command("run", RunOptions, _in_module("run")),
-    Command("jobs", JobsOptions, _on_host_or_cluster),
-    Command("logs", LogsOptions, _on_host_or_cluster),
-    Command("attach", AttachOptions, _in_module("jobs")),
-    Command("stop", StopOptions, _on_host_or_cluster),
-    Command("bench", BenchOptions, _in_module("bench")),
-    Command("submit", SubmitOptions, _in_module("submit")),
-    Command("advise", AdviseOptions, _in_module("advise")),
-    Command("explain", ExplainOptions, _in_module("explain")),
-    Command("upstream", UpstreamOptions, _in_module("upstream")),
-    Command("gke.create", GkeCreateOptions, _in_module("gke")),
-    Command("gke.delete", GkeDeleteOptions, _in_module("gke")),
+    Command("setup", hosts.SetupOptions, _in_module("setup")),
+    Command("verify", hosts.VerifyOptions, _in_module("verify")),
+    Command("status", hosts.StatusOptions, _in_module("status")),
+    Command("login", hosts.LoginOptions, _in_module("login")),
+    Command("history", hosts.HistoryOptions, _in_module("history")),
+    Command("rollback", hosts.RollbackOptions, _in_module("rollback")),
+    Command("uninstall", hosts.UninstallOptions, _in_module("uninstall")),
+    Command("pull", jobs.PullOptions, _in_module("pull")),
+    Command("run", jobs.RunOptions, _in_module("run")),
+    Command("jobs", jobs.JobsOptions, _on_host_or_cluster),
+    Command("logs", jobs.LogsOptions, _on_host_or_cluster),
+    Command("attach", jobs.AttachOptions, _in_module("jobs")),
+    Command("stop", jobs.StopOptions, _on_host_or_cluster),
+    Command("bench", bench.BenchOptions, _in_module("bench")),
+    Command("submit", submit.SubmitOptions, _in_module("submit")),
+    Command("advise", hosts.AdviseOptions, _in_module("advise")),
+    Command("explain", hosts.ExplainOptions, _in_module("explain")),
+    Command("upstream", hosts.UpstreamOptions, _in_module("upstream")),
+    Command("gke.create", gke.GkeCreateOptions, _in_module("gke")),
+    Command("gke.delete", gke.GkeDeleteOptions, _in_module("gke")),
 ]

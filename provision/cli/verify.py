@@ -11,7 +11,6 @@ from provision.errors import BadInput
 from provision.fleet.host import Host
 from provision.report import html, junit
 from provision.tasks.verify import Verifier
-from provision.terminal import Terminal
 
 
 def run(options: VerifyOptions, invocation: Invocation) -> int:
@@ -20,7 +19,7 @@ def run(options: VerifyOptions, invocation: Invocation) -> int:
     settings += ["verify.pull=false"] * options.no_pull
     settings += ["verify.frameworks=true"] * options.frameworks
     site_checks = None if options.checks is None else _checks_directory(options.checks)
-    session = Session(chosen, options, invocation, Terminal(), settings)
+    session = Session(chosen, options, invocation, settings=settings)
     if options.frameworks and not any(host.playbook.ngc.images for host in session.hosts):
         raise BadInput("--frameworks has no image to test", fix="add --set ngc.images=IMAGE")
     if options.junit and options.junit == options.html:
@@ -31,14 +30,13 @@ def run(options: VerifyOptions, invocation: Invocation) -> int:
         _write(path, "")  # Fail early, and leave no stale result behind.
 
     verifier = Verifier(site_checks, options.quick)
+    command_for = partial(selection.command_for, invocation)
 
     def verify(host: Host) -> None:
         had_none = host.target.allow_no_gpu and not host.playbook.verify.gpus
-        verifier.verify(
-            host, partial(selection.command_for, invocation), options.allow_no_gpu or had_none
-        )
+        verifier.verify(host, command_for, options.allow_no_gpu or had_none)
 
-    report = session.run(partial(session.workers.finish, session.hosts, verify))
+    report = session.run_each(verify)
     for path, render in files.items():
         _write(path, render(report))
     return report.exit_code

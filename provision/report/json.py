@@ -10,21 +10,13 @@ from provision.report.model import Check, HostReport, Report
 from provision.steps.changes import Change, WriteFile
 
 FORMAT = 1
+Extras = Mapping[str, Mapping[str, object]]  # More keys for some hosts.
 
 
-def render(report: Report, extras: Mapping[str, dict[str, object]] | None = None) -> str:
-    """`extras` has more keys for some hosts."""
-    return dump(document(report, extras))
-
-
-def document(
-    report: Report, extras: Mapping[str, dict[str, object]] | None = None
-) -> dict[str, object]:
-    return {
-        "ok": report.exit_code == 0,
-        "error": _error(report.error),
-        "hosts": [_host(host) | (extras or {}).get(host.name, {}) for host in report.hosts],
-    }
+def render(report: Report, extras: Extras | None = None, **more: object) -> str:
+    hosts = [{**_host(host), **(extras or {}).get(host.name, {})} for host in report.hosts]
+    document = {"ok": report.exit_code == 0, "error": _error(report.error), "hosts": hosts}
+    return dump(document | more)
 
 
 def dump(document: dict[str, object]) -> str:
