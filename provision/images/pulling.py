@@ -101,10 +101,8 @@ class _Puller:
             raise failure
         by_digest = re.sub(r"(:[^/@]+)?(@.*)?$", f"@{digest}", self.image, count=1)
         if "@" in self.image:  # No other image can be given that name.
-            error_tail = (
-                f"{failure.error_tail}\nits image for this host is {by_digest}; name that one"
-            )
-            raise NotPulled(self.image, error_tail, failure.cause)
+            hint = f"its image for this host is {by_digest}; name that one"
+            raise NotPulled(self.image, f"{failure.error_tail}\n{hint}", failure.cause)
         self.progress(f"pulling {self.image} as {by_digest}")
         has_changed = self.run(by_digest)
         tag = self.runner.run(f"{DOCKER} tag {shlex.join([by_digest, self.image])}", user=self.user)

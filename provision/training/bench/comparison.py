@@ -74,8 +74,14 @@ def with_baseline(
     runs: Sequence[BenchRun], baseline: Sequence[BenchRun], tolerance: float
 ) -> Iterator[Comparison]:
     """Each host with its own earlier runs, or else with the middle host of its kind."""
-    earlier = _measured(baseline)
-    for series in _measured(runs):
+    earlier, measured = _measured(baseline), _measured(runs)
+
+    def not_compared(source: str, verdict: Verdict, why: str) -> Comparison:
+        summary = f"not compared with the baseline, {why}"
+        against = earlier[0].first.source
+        return Comparison("baseline", source, against, verdict, None, False, summary)
+
+    for series in measured:
         source = series.first.source
         alike = [each for each in earlier if not differences(each.first, series.first)]
         if alike:
@@ -83,17 +89,9 @@ def with_baseline(
             yield _compare("baseline", series, _median(own or alike), "the baseline", tolerance)
         else:
             why = "; ".join(differences(earlier[0].first, series.first))
-            summary = f"not compared with the baseline, which differs: {why}"
-            yield Comparison(
-                "baseline", source, earlier[0].first.source, "unlike", None, False, summary
-            )
-    for source in {run.source: None for run in runs}.keys() - {
-        s.first.source for s in _measured(runs)
-    }:
-        summary = "not compared with the baseline, since no run reached its end"
-        yield Comparison(
-            "baseline", source, earlier[0].first.source, "unclear", None, False, summary
-        )
+            yield not_compared(source, "unlike", f"which differs: {why}")
+    for source in {run.source for run in runs} - {each.first.source for each in measured}:
+        yield not_compared(source, "unclear", "since no run reached its end")
 
 
 def with_peers(runs: Sequence[BenchRun], tolerance: float) -> Iterator[Comparison]:
@@ -107,9 +105,8 @@ def with_peers(runs: Sequence[BenchRun], tolerance: float) -> Iterator[Compariso
         else:
             why = "; ".join(differences(others[0].first, series.first))
             summary = f"not compared with other hosts, since none is like it: {why}"
-            yield Comparison(
-                "peers", series.first.source, others[0].first.source, "unlike", None, True, summary
-            )
+            source, against = series.first.source, others[0].first.source
+            yield Comparison("peers", source, against, "unlike", None, True, summary)
 
 
 def differences(reference: BenchRun, run: BenchRun) -> list[str]:

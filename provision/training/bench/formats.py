@@ -6,13 +6,11 @@ from dataclasses import dataclass
 
 from provision.errors import BadInput
 
-PYTORCH, RESNET, TF_CNN, SEC_PER_BATCH, COMMAND = (
-    "pytorch",
-    "resnet",
-    "tf_cnn_benchmarks",
-    "sec/batch",
-    "command",
-)
+PYTORCH = "pytorch"
+RESNET = "resnet"
+TF_CNN = "tf_cnn_benchmarks"
+SEC_PER_BATCH = "sec/batch"
+COMMAND = "command"
 FASTEST = 1e15
 
 _START = r"(?<![\w.])(?<!\d:)"  # Not the end of a longer number, or of a time.

@@ -7,7 +7,7 @@ from contextlib import suppress
 from provision.errors import BadInput, ProvisionError, Refused
 from provision.plan.plan import Plan
 from provision.steps.changes import Run
-from provision.training.gke import changes, client, facts, readiness, sizing
+from provision.training.gke import causes, changes, client, facts, readiness, sizing
 from provision.training.gke.base import GkeTask, had_no_effect
 from provision.training.gke.changes import ClusterLocation
 from provision.training.gke.cluster_spec import ZONE, ClusterSpec
@@ -25,10 +25,11 @@ class Creation(GkeTask):
 
     def _plan(self, gcloud: Gcloud, project: facts.Project, waits: bool) -> Plan:
         spec, nodes = self._spec, self._spec.nodes
-        readiness.require_auth_plugin(client.read(gcloud.program))
+        if not client.read(gcloud.program).has_auth_plugin:
+            raise causes.error("gke-auth-plugin-missing")
         enabled = facts.apis(gcloud)
-        if spec.may_create:  # First, since no API can be enabled without it.
-            readiness.require_billing(project.id, facts.is_billed(gcloud))
+        if spec.may_create and facts.is_billed(gcloud) is False:  # First, since every API needs it.
+            raise causes.error("gke-billing", f"project {project.id} has no billing", project.id)
         readiness.require_apis(spec, project.id, enabled)
 
         same_name = self._clusters(gcloud, "PROVISIONING" if waits else None)

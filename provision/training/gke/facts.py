@@ -1,6 +1,5 @@
 """Read a project through gcloud. None stands for what the account may not see."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -8,14 +7,7 @@ from provision.errors import ProvisionError, Refused
 from provision.training.gke import causes, resources
 from provision.training.gke.cluster_spec import ClusterAddress, region_of
 from provision.training.gke.gcloud import Gcloud
-from provision.training.gke.resources import (
-    AcceleratorType,
-    ArtifactRepository,
-    GkeCluster,
-    MachineType,
-    PersistentDisk,
-    Quota,
-)
+from provision.training.gke.resources import AcceleratorType, GkeCluster, PersistentDisk, Quota
 
 T = TypeVar("T")
 
@@ -37,13 +29,13 @@ def project(gcloud: Gcloud, address: ClusterAddress) -> Project:
 
 def apis(gcloud: Gcloud) -> set[str] | None:
     command = ("services", "list", "--enabled")
-    found = _if_allowed(lambda: gcloud.read("list the APIs", list[resources.ApiService], *command))
+    found = _read_if_allowed(gcloud, "list the APIs", list[resources.ApiService], *command)
     return None if found is None else {service.config.name for service in found}
 
 
 def is_billed(gcloud: Gcloud) -> bool | None:
     command = ("billing", "projects", "describe", gcloud.project)
-    found = _if_allowed(lambda: gcloud.read("read the billing", resources.Billing, *command))
+    found = _read_if_allowed(gcloud, "read the billing", resources.Billing, *command)
     return None if found is None else found.billing_enabled
 
 
@@ -53,21 +45,21 @@ def clusters(gcloud: Gcloud, name: str) -> list[GkeCluster]:
     return [cluster for cluster in found if cluster.name == name]
 
 
-def repository(gcloud: Gcloud, name: str, location: str) -> ArtifactRepository | None:
+def repository(gcloud: Gcloud, name: str, location: str) -> resources.ArtifactRepository | None:
     command = ("artifacts", "repositories", "list", f"--location={region_of(location)}")
-    found = gcloud.read("list the image repositories", list[ArtifactRepository], *command)
+    found = gcloud.read("list the image repositories", list[resources.ArtifactRepository], *command)
     return next((each for each in found if each.name.rpartition("/")[2] == name), None)
 
 
 def accelerators(gcloud: Gcloud) -> list[AcceleratorType] | None:
     command = ("compute", "accelerator-types", "list")
-    return _if_allowed(lambda: gcloud.read("list the GPUs", list[AcceleratorType], *command))
+    return _read_if_allowed(gcloud, "list the GPUs", list[AcceleratorType], *command)
 
 
-def machine(gcloud: Gcloud, name: str, zone: str) -> MachineType:
+def machine(gcloud: Gcloud, name: str, zone: str) -> resources.MachineType:
     command = ("compute", "machine-types", "describe", name, f"--zone={zone}")
     try:
-        return gcloud.read("look up the machine type", MachineType, *command)
+        return gcloud.read("look up the machine type", resources.MachineType, *command)
     except ProvisionError as error:
         if error.cause != "gke-not-in-zone":
             raise
@@ -80,7 +72,7 @@ def machine(gcloud: Gcloud, name: str, zone: str) -> MachineType:
 
 def quotas(gcloud: Gcloud, zone: str) -> dict[str, Quota]:
     def of(*command: str) -> tuple[Quota, ...]:
-        found = _if_allowed(lambda: gcloud.read("read the quotas", resources.Quotas, *command))
+        found = _read_if_allowed(gcloud, "read the quotas", resources.Quotas, *command)
         return found.quotas if found else ()
 
     everywhere = of("compute", "project-info", "describe")
@@ -91,7 +83,7 @@ def quotas(gcloud: Gcloud, zone: str) -> dict[str, Quota]:
 def volumes(gcloud: Gcloud, cluster: GkeCluster) -> list[PersistentDisk] | None:
     """The disks of volume claims, but for other clusters'. Not every one says whose it is."""
     command = ("compute", "disks", "list")
-    disks = _if_allowed(lambda: gcloud.read("list the disks", list[PersistentDisk], *command))
+    disks = _read_if_allowed(gcloud, "list the disks", list[PersistentDisk], *command)
     if disks is None:
         return None
     return [
@@ -103,10 +95,10 @@ def volumes(gcloud: Gcloud, cluster: GkeCluster) -> list[PersistentDisk] | None:
     ]
 
 
-def _if_allowed(read: Callable[[], T]) -> T | None:
+def _read_if_allowed(gcloud: Gcloud, what: str, kind: type[T], *arguments: str) -> T | None:
     """A role that may create clusters need not let one see billing, quotas or disks."""
     try:
-        return read()
+        return gcloud.read(what, kind, *arguments)
     except ProvisionError as error:
         if error.cause in ("gke-permission", "gke-api-disabled"):
             return None

@@ -5,14 +5,8 @@ from collections.abc import Iterator, Sequence, Set
 from provision.errors import BadInput, Busy, Failed, Refused
 from provision.training.gke import causes
 from provision.training.gke.changes import ClusterLocation
-from provision.training.gke.client import Client
 from provision.training.gke.cluster_spec import ClusterAddress, ClusterSpec, Nodes
 from provision.training.gke.resources import GkeCluster, Pool
-
-
-def require_auth_plugin(client: Client) -> None:
-    if not client.has_auth_plugin:
-        raise causes.error("gke-auth-plugin-missing")
 
 
 def require_apis(spec: ClusterSpec, project: str, enabled: Set[str] | None) -> None:
@@ -23,11 +17,6 @@ def require_apis(spec: ClusterSpec, project: str, enabled: Set[str] | None) -> N
     if enabled is not None and (missing := [api for api in needed if api not in enabled]):
         message = f"project {project} has not enabled {', '.join(missing)}"
         raise causes.error("gke-api-disabled", message, project, " ".join(missing))
-
-
-def require_billing(project: str, is_billed: bool | None) -> None:
-    if is_billed is False:
-        raise causes.error("gke-billing", f"project {project} has no billing", project)
 
 
 def find_cluster(address: ClusterAddress, same_name: Sequence[GkeCluster]) -> GkeCluster | None:

@@ -15,12 +15,13 @@ from provision.training.jobs.description import CODE, GRACE, Job
 from provision.training.jobs.placement import Placement
 
 MASKED = (".ssh", ".docker", ".ngc")
+SETUP_FAILED = "the set-up script failed"  # In the log, since the exit code is the script's own.
 _SETUP = "/gpu-provision"
 _GIB = 2**30
 _PIDS = 2**17  # Docker takes -1 for "not set", which leaves systemd's own, lower limit.
 _SHELL = ("/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh")
 _AFTER_SETUP = (
-    '[ "$status" = 0 ] || { echo "the set-up script failed: exit $status"; exit "$status"; }; '
+    f'[ "$status" = 0 ] || {{ echo "{SETUP_FAILED}: exit $status"; exit "$status"; }}; '
     'PATH=$PYTHONUSERBASE/bin:$PATH; exec "$@"'
 )
 _SET_UP = f"{_SETUP}/script </dev/null; status=$?; {_AFTER_SETUP}"
@@ -85,13 +86,8 @@ def command(
     if placement.setup or not job.command:
         words = [*entrypoint, *words] if words else [*_SHELL]
         if placement.setup:
-            words = [
-                "/bin/sh",
-                "-c",
-                _AWAIT_ROOT if placement.setup_as_root else _SET_UP,
-                "sh",
-                *words,
-            ]
+            script = _AWAIT_ROOT if placement.setup_as_root else _SET_UP
+            words = ["/bin/sh", "-c", script, "sh", *words]
         flags.append(f"--entrypoint={words.pop(0)}")
     return [*shlex.split(DOCKER), "run", *flags, *placement.docker_arguments, job.image, *words]
 

@@ -15,8 +15,8 @@ _LAST_LINES = 30
 _RECONNECT_PAUSE = 5
 
 
-def list_jobs(host: Host, name: str | None = None) -> list[Record]:
-    collector = records.collector(name)
+def list_jobs(host: Host, name: str | None = None, run: str = "latest") -> list[Record]:
+    collector = records.collector(name, run)
     return collector.of(gather(host.connection, host.playbook, [collector], user=None))
 
 
@@ -97,9 +97,8 @@ def stop(host: Host, record: Record, grace: int = GRACE) -> Record:
 
 def forget(host: Host, record: Record) -> None:
     """Delete the directory of a job that is over, with its log."""
-    host.connection.require(
-        "remove a job", scripts.forget(record.folder), user=host.connection.user
-    )
+    script = scripts.forget(record.folder)
+    host.connection.require("remove a job", script, user=host.connection.user)
 
 
 def _refresh(host: Host, record: Record) -> Record:
@@ -109,9 +108,7 @@ def _refresh(host: Host, record: Record) -> Record:
 def _read_again(host: Host, record: Record) -> Record:
     """The name may belong to a later job by now."""
     name, run = record.folder.split("/")[-2:]
-    collector = records.collector(name, run)
-    found = collector.of(gather(host.connection, host.playbook, [collector], user=None))
-    if not found:
+    if not (found := list_jobs(host, name, run)):
         raise Failed(f"{record.folder} has been removed")
     return found[0]
 

@@ -23,10 +23,8 @@ _MOST_RACES = 20
 
 def read_host(host: Host, job: Job, placement: Placement) -> HostSnapshot:
     """This changes nothing."""
-    who, earlier = (
-        account.collector([m.source for m in placement.mounts]),
-        records.collector(job.name),
-    )
+    who = account.collector([mount.source for mount in placement.mounts])
+    earlier = records.collector(job.name)
     on_gpus = preflight.wants_gpus(job, placement)
     collectors: list[Collector[Any]] = [who, earlier, images.named([job.image])]
     names = ["system", "docker"] + ["hardware", "driver", "nvidia_smi", "cdi"] * on_gpus
@@ -44,10 +42,9 @@ def plan(host: Host, job: Job, placement: Placement, may_pull: bool = True) -> L
     """All that can be wrong is found before a pull, and the GPUs are chosen after it."""
     snapshot = read_host(host, job, placement)
     launch = preflight.plan(snapshot, job, placement)
-    if (most := snapshot.account.memlock_limit) and len(launch.devices) > 1:
-        host.note(
-            f"this host lets a job lock only {most // 1024} KiB, which NCCL may find too little"
-        )
+    if (limit := snapshot.account.memlock_limit) and len(launch.devices) > 1:
+        kib = limit // 1024
+        host.note(f"this host lets a job lock only {kib} KiB, which NCCL may find too little")
     if launch.image:
         host.note(*fit.incompatibilities(launch.image, snapshot.facts))
     elif not host.playbook.verify.pull:

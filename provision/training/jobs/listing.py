@@ -33,19 +33,7 @@ class Row:
 
 def table(rows: Mapping[str, Sequence[Row]], place: str = "HOST") -> str:
     """The rows are by host or namespace. Times are this machine's."""
-    lines = [
-        (
-            where,
-            row.name,
-            row.outcome,
-            _gpus(row),
-            _local(row.started),
-            _local(row.ended),
-            row.image,
-        )
-        for where, each in rows.items()
-        for row in each
-    ]
+    lines = [(where, *_cells(row)) for where, each in rows.items() for row in each]
     if not lines:
         return "You have no jobs.\n"
     lines.insert(0, (place, "NAME", "STATE", "GPUS", "STARTED", "ENDED", "IMAGE"))
@@ -54,8 +42,9 @@ def table(rows: Mapping[str, Sequence[Row]], place: str = "HOST") -> str:
     return "".join("  ".join(map(str.ljust, line, widths)).rstrip() + "\n" for line in cells)
 
 
-def _gpus(row: Row) -> str:
-    return ",".join(row.gpus) or (f"any {row.gpu_count}" if row.gpu_count else "-")
+def _cells(row: Row) -> tuple[str, ...]:
+    gpus = ",".join(row.gpus) or (f"any {row.gpu_count}" if row.gpu_count else "-")
+    return row.name, row.outcome, gpus, _local(row.started), _local(row.ended), row.image
 
 
 def _local(time: str | None) -> str:

@@ -1,6 +1,7 @@
 """Say why a job failed."""
 
 from provision.errors import Failed, JobFailed
+from provision.training.jobs.container import SETUP_FAILED
 from provision.training.jobs.records import Record
 
 
@@ -14,7 +15,7 @@ def failure(record: Record, log_tail: str) -> JobFailed:
         cause = causes.cause("job-host-out-of-memory")
     message = f"{record.start.name}: {record.row.outcome}" + (f". {cause.summary}" if cause else "")
     error = JobFailed(message, record.row.exit_code, cause=cause.id if cause else None)
-    if "the set-up script failed" in log_tail and "ermission denied" in log_tail:
+    if SETUP_FAILED in log_tail and "ermission denied" in log_tail:
         error.fix = "if the script needs root, add --setup-as-root"
     return error
 

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from provision.errors import BadInput
@@ -82,14 +83,12 @@ def parse_mount(text: str) -> Mount:
 
 def parse_port(text: str) -> Port:
     found = re.fullmatch(r"(?:(?:(\[.+\]|[\d.]+):)?(\d{1,5}):)?(\d{1,5})", text)
-    try:
-        if found:
-            port = Port(found[1] or "127.0.0.1", int(found[2] or found[3]), int(found[3]))
+    if found:
+        port = Port(found[1] or "127.0.0.1", int(found[2] or found[3]), int(found[3]))
+        with suppress(ValueError):
             ipaddress.ip_address(port.address.strip("[]"))
             if 0 < port.outside < 65536 and 0 < port.inside < 65536:
                 return port
-    except ValueError:
-        pass
     raise BadInput(f"--port takes 8888, 9000:8888 or 0.0.0.0:9000:8888, not {text[:80]!r}")
 
 

@@ -108,22 +108,21 @@ def collector(name: str | None = None, run: str = "latest") -> Collector[list[Re
 def _parse(outputs: Outputs) -> list[Record]:
     lines = outputs["containers"].text.splitlines()
     statuses = None if "unknown" in lines else {line[:64]: line[65:] for line in lines}
-    records = []
-    for line in outputs["folders"].checked().split("\n"):
-        if line:
-            folder, marks, container, end, start = line.split("\t", 4)
-            records.append(
-                Record(
-                    folder,
-                    _start(start, folder),
-                    _end(end),
-                    has_keeper="keeper" in marks,
-                    was_stopped="stopped" in marks,
-                    is_same_boot="boot" in marks,
-                    container=None if statuses is None else statuses.get(container, ""),
-                )
-            )
+    records = [_record(line, statuses) for line in outputs["folders"].checked().split("\n") if line]
     return sorted(records, key=lambda record: record.start.started or "")
+
+
+def _record(line: str, statuses: dict[str, str] | None) -> Record:
+    folder, marks, container, end, start = line.split("\t", 4)
+    return Record(
+        folder,
+        _start(start, folder),
+        _end(end),
+        has_keeper="keeper" in marks,
+        was_stopped="stopped" in marks,
+        is_same_boot="boot" in marks,
+        container=None if statuses is None else statuses.get(container, ""),
+    )
 
 
 def _start(text: str, folder: str) -> Start:

@@ -1,7 +1,7 @@
 """Requests to one namespace, each with a timeout, and with errors that say what to do."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -76,10 +76,8 @@ class Cluster:
             "propagationPolicy": "Background",
             "gracePeriodSeconds": grace,
         }
-        try:
+        with suppress(NotFound, Conflict):
             self._request("DELETE", f"{found.path}/{found.name}", body=options)
-        except (NotFound, Conflict):
-            return
 
     def log(self, pod: Pod, follow: bool, tail: int | None, since: str | None) -> Iterator[bytes]:
         """In pieces, as they come. Each line begins with its time and a space."""

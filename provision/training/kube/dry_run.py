@@ -63,10 +63,8 @@ def as_yaml(spec: ClusterJobSpec, build: ImageBuild | None, namespace: str | Non
         comments += [*sanitize(heading).splitlines(), ""]
         comments += [*(f"  {line}" for line in sanitize(build.dockerfile).splitlines()), ""]
     if commands := secret_commands(spec, namespace):
-        comments += [
-            "Secrets are not printed. With their values set in your shell, make them first:"
-        ]
-        comments += ["", *(f"  {command}" for command in commands), ""]
+        heading = "Secrets are not printed. With their values set in your shell, make them first:"
+        comments += [heading, "", *(f"  {command}" for command in commands), ""]
     documents = yaml.dump_all(
         printable(spec, namespace), Dumper=_Dumper, sort_keys=False, explicit_start=True
     )

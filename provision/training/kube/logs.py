@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from provision.errors import ProvisionError
 from provision.training.kube.client import Cluster, NotFound, Unavailable
@@ -98,8 +99,6 @@ class Follower(threading.Thread):
                 if failures >= _MOST_TRIES:
                     raise
             self._stopping.wait(1)
-            try:
+            with suppress(Unavailable):
                 pod = self._cluster.get(Pod, pod.name)
-            except Unavailable:
-                continue
         return None

@@ -63,9 +63,8 @@ def services(spec: ClusterJobSpec) -> list[Manifest]:
         "publishNotReadyAddresses": True,  # The others look for rank 0 while it is still starting.
         "ports": [{"name": "rendezvous", "port": _PORT}],
     }
-    return [
-        {"apiVersion": "v1", "kind": "Service", "metadata": _metadata(name, name), "spec": body}
-    ]
+    metadata = _metadata(name, name)
+    return [{"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": body}]
 
 
 def secrets(spec: ClusterJobSpec) -> list[Manifest]:
@@ -103,7 +102,6 @@ def _eviction_annotations(spec: ClusterJobSpec) -> dict[str, str]:
 
 def _pod(spec: ClusterJobSpec) -> Manifest:
     job, claim = spec.job, spec.claim
-    runtime_class = spec.runtime_class
     pull_secrets = [*spec.pull_secrets, *[ngc_secret(job.name)] * bool(spec.ngc)]
     toleration = {"key": GPU, "operator": "Exists", "effect": "NoSchedule"}
     # Left alone, /dev/shm has 64 MiB, which PyTorch's data loaders soon fill.
@@ -127,7 +125,7 @@ def _pod(spec: ClusterJobSpec) -> Manifest:
         terminationGracePeriodSeconds=GRACE,
         enableServiceLinks=False,  # A Service that is named master would set MASTER_PORT.
         subdomain=job.name if spec.nodes > 1 else None,
-        runtimeClassName=None if runtime_class == DEFAULT_RUNTIME else runtime_class,
+        runtimeClassName=None if spec.runtime_class == DEFAULT_RUNTIME else spec.runtime_class,
         serviceAccountName=spec.service_account,
         nodeSelector=spec.node_selector,
         tolerations=[toleration] if job.gpu_count else None,

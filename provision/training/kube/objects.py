@@ -51,7 +51,6 @@ class Condition(Part, frozen=True):
     status: str
     reason: str | None = None
     message: str | None = None
-    last_transition_time: datetime | None = None
 
 
 class Resources(Part, frozen=True):

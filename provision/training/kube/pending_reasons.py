@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from provision.facts.registry import cause_of
 from provision.training.kube.causes import KubeCause
@@ -72,11 +72,9 @@ def _shortage(job: ClusterJob, nodes: Sequence[Node]) -> PendingReason | None:
     selector = ",".join(f"{label}={value}" for label, value in spec.node_selector.items())
     chosen = [node for node in nodes if spec.node_selector.items() <= node.metadata.labels.items()]
     if selector and not chosen:
-        fix = "see: kubectl get nodes --show-labels"
-        return PendingReason(
-            "kube-no-such-node", f"no node is labelled {selector}", fix, permanent=True
-        )
-    if not spec.gpus or sum(node.gpus // spec.gpus for node in chosen) >= pods:
+        summary, fix = f"no node is labelled {selector}", "see: kubectl get nodes --show-labels"
+        return PendingReason("kube-no-such-node", summary, fix, permanent=True)
+    if not spec.gpus or (room := sum(node.gpus // spec.gpus for node in chosen)) >= pods:
         return None
     which = f" labelled {selector}" * bool(selector)
     most = max((node.gpus for node in chosen), default=0)
@@ -87,16 +85,14 @@ def _shortage(job: ClusterJob, nodes: Sequence[Node]) -> PendingReason | None:
     if not most:
         fix = f"add GPU nodes, and {plugin} on them"
         return PendingReason("kube-no-gpu-nodes", f"no node{which} has GPUs", fix, permanent=True)
-    too_many = PendingReason("kube-too-many-gpus", "", permanent=True)
+    gpus = _gpus(spec.gpus)
     if most < spec.gpus:
-        summary = (
-            f"it asks for {_gpus(spec.gpus)} on one node, and no node{which} has more than {most}"
-        )
+        summary = f"it asks for {gpus} on one node, and no node{which} has more than {most}"
         fix = f"use --gpu-count {most}, with --nodes to spread it over several"
-        return replace(too_many, summary=summary, fix=fix)
-    room = sum(node.gpus // spec.gpus for node in chosen)
-    summary = f"it asks for {pods} x {_gpus(spec.gpus)}, and the nodes{which} have room for {room}"
-    return replace(too_many, summary=summary, fix=f"use --nodes {room}, or add GPU nodes")
+    else:
+        summary = f"it asks for {pods} x {gpus}, and the nodes{which} have room for {room}"
+        fix = f"use --nodes {room}, or add GPU nodes"
+    return PendingReason("kube-too-many-gpus", summary, fix, permanent=True)
 
 
 def on_its_node(pod: Pod, events: Sequence[Event]) -> PendingReason | None:
@@ -133,10 +129,8 @@ def _failed_pull(pod: Pod, said: str, is_trying: bool) -> PendingReason:
     elif re.search(r"(?i)denied|unauthorized|forbidden|authorization failed", said):
         fix = "check the name; a private image needs $NGC_API_KEY for NGC, or else --pull-secret"
     else:
-        fix, permanent = (
-            "check the name, and that the nodes reach and trust the registry",
-            not is_trying,
-        )
+        fix = "check the name, and that the nodes reach and trust the registry"
+        permanent = not is_trying
     summary = f"the image {pod.spec.container.image} cannot be pulled: {said}"
     return PendingReason("kube-image-pull", summary, fix, permanent)
 

@@ -55,9 +55,7 @@ class ClusterJobStatus:
     @property
     def row(self) -> Row:
         ending, spec = self.ending, self.job.spec
-        phases = [
-            phase for pod in self.pods if (phase := pod.state.terminated or pod.state.running)
-        ]
+        phases = [each for pod in self.pods if (each := pod.state.terminated or pod.state.running)]
         state: JobState = "running" if self.has_started else "pending"
         if self.was_removed:
             state = "stopped"
@@ -96,14 +94,14 @@ def _failure(pod: Pod, one_of_several: bool) -> Ending:
     end, where = pod.state.terminated, f" on rank {pod.rank}" * one_of_several
     disruption = pod.condition("DisruptionTarget")
     if disruption or not end or pod.status.reason:
-        said = pod.status.message or (disruption and disruption.message) or pod.status.reason
+        said = pod.status.message or (disruption.message if disruption else "") or pod.status.reason
         summary = f"was ended by the cluster{where}: {said or 'its pod was deleted'}"
         fix = "submit it again"
-        if "low on resource: memory" in summary:
+        if "low on resource: memory" in said:
             fix = "reserve what it needs with --memory"
-        elif "ephemeral" in summary:
+        elif "ephemeral" in said:
             fix = "write large files to a --volume-claim"
-        elif 'EmptyDir volume "shm"' in summary:
+        elif 'EmptyDir volume "shm"' in said:
             fix = "raise --shm-size"
         return Ending(None, summary, fix, "kube-pod-lost", pod)
     exited = f"exited with code {end.exit_code}{where}"

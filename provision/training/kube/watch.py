@@ -152,9 +152,8 @@ class Watch:
                     deadline = time.monotonic() + _OUTAGE
                     self._say(f"still trying: {error}")
                 if time.monotonic() > deadline:
-                    raise Unavailable(
-                        f"{error}; the job goes on", fix="use `logs --follow`"
-                    ) from None
+                    message = f"{error}; the job goes on"
+                    raise Unavailable(message, fix="use `logs --follow`") from None
                 time.sleep(2)
         if self.reason and self.reason.cause != self._last_cause:
             self._last_cause = self.reason.cause
