@@ -128,7 +128,8 @@ class Terminal:
         from rich.text import Text
 
         lines = [f"{host}:   {text}" for host, text in self._doing.copy().items()][:_MOST_LINES]
-        lines += [f"{self._done} of {self._expected} hosts finished"] * (self._expected > 1)
+        if self._expected > 1:
+            lines.append(f"{self._done} of {self._expected} hosts finished")
         return Group(*(Text(line, "dim", no_wrap=True, overflow="ellipsis") for line in lines))
 
     def _stop_drawing(self) -> None:

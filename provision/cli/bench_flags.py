@@ -78,9 +78,9 @@ def plan(options: BenchOptions, baseline: Sequence[BenchRun]) -> BenchPlan:
 def _benchmark(options: BenchOptions, baseline: Sequence[BenchRun]) -> Benchmark:
     for name in "data", "script":
         if not (getattr(options, name) or "/").startswith("/"):
-            raise BadInput(f"{_flag(name)} needs a whole path on the host, beginning with /")
+            raise BadInput(f"{_flag(name)} needs an absolute path on the host, beginning with /")
     if "/" in (options.python or "") and not str(options.python).startswith("/"):
-        raise BadInput("--python needs a whole path on the host, or a program's name")
+        raise BadInput("--python needs an absolute path on the host, or a program's name")
     workload = _workload(options)
     if workload.program == TF_CNN and not options.script:
         fix = "name the host's copy with --script"

@@ -111,7 +111,7 @@ def _announce(one: OneHost, planned: Launch, record: Record, is_aside: bool = Fa
     host = one.host
     host.report.state = State.CHANGED
     say, gpus = one.aside if is_aside else one.result, record.start.gpus
-    where = f"on GPU{'s' * (len(gpus) > 1)} {','.join(gpus)}" if gpus else "with no GPU"
+    where = f"on GPU{'s' if len(gpus) > 1 else ''} {','.join(gpus)}" if gpus else "with no GPU"
     verb = "has finished" if record.end and not is_aside else "has started"
     one.show_notes()
     say(f"{host.name}: {record.start.name} {verb} {where}")

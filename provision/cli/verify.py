@@ -16,8 +16,8 @@ from provision.tasks.verify import Verifier
 def run(options: VerifyOptions, invocation: Invocation) -> int:
     chosen = selection.named_or_known(options)
     settings = [f"verify.image={options.image}"] if options.image else []
-    settings += ["verify.pull=false"] * options.no_pull
-    settings += ["verify.frameworks=true"] * options.frameworks
+    settings += ["verify.pull=false"] if options.no_pull else []
+    settings += ["verify.frameworks=true"] if options.frameworks else []
     site_checks = None if options.checks is None else _checks_directory(options.checks)
     session = Session(chosen, options, invocation, settings=settings)
     if options.frameworks and not any(host.playbook.ngc.images for host in session.hosts):

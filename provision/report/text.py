@@ -16,6 +16,7 @@ from provision.redaction import sanitize
 from provision.report import folding
 from provision.report.model import Check, HostReport, Report, Status
 from provision.steps.changes import Change, WriteFile
+from provision.wording import counted
 
 _COLOURS = {
     Status.PASS: "green",
@@ -57,10 +58,9 @@ class Writer:
             self._line(("  fix: ", "bold"), (error.fix, ""))
 
     def _host(self, host: HostReport) -> None:
-        count = len(host.changes)
-        tally = f" ({count} change{'s' * (count != 1)})" if count else ""
+        tally = f" ({counted(len(host.changes), 'change')})" if host.changes else ""
         if unknown := sum(not check.required for check in host.checks):
-            tally += f", with {unknown} check{'s' * (unknown != 1)} unknown without sudo"
+            tally += f", with {counted(unknown, 'check')} unknown without sudo"
         colour = {0: "green", 4: "yellow"}.get(host.state.exit_code, "red")
         self._line((f"{host.name}: ", "bold"), (host.state.value, f"bold {colour}"), (tally, ""))
         if host.state is State.PLANNED:

@@ -114,7 +114,7 @@ def differences(reference: BenchRun, run: BenchRun) -> list[str]:
     found = differing_settings(reference.workload, run.workload)
     if reference.machine and run.machine:
         there, here = describe_gpus(reference.machine.gpus), describe_gpus(run.machine.gpus)
-        found += [f"{there} there, {here} here"] * (there != here)
+        found += [f"{there} there, {here} here"] if there != here else []
     return found
 
 

@@ -30,7 +30,7 @@ _FIGURES = [
         (TF_CNN, rf"{_START}{_STEP}\s+images/sec: {_RATE}"),
     )
 ]
-_ROW_UNDER_HEADING = re.compile(_ROW + _LOSS + _ROW_END)
+_FIGURES_UNDER_HEADING = [*_FIGURES, (RESNET, re.compile(_ROW + _LOSS + _ROW_END))]
 _SECONDS = re.compile(
     rf"(?:{_START}{_RATE} (?:examples|images)/sec[;,]?\s+)?"
     rf"{_START}(?P<seconds>\d{{1,9}}\.\d{{1,9}})\s*sec/batch"
@@ -107,7 +107,7 @@ class Reader:
     def _known(self, line: str, under_heading: bool) -> Printed | Total | None:
         if found := _TOTAL.search(line):
             return Total(float(found["rate"]))
-        for program, pattern in _FIGURES + [(RESNET, _ROW_UNDER_HEADING)] * under_heading:
+        for program, pattern in _FIGURES_UNDER_HEADING if under_heading else _FIGURES:
             if found := pattern.search(line):
                 return Printed(program, int(found["step"]), float(found["rate"]))
         if "sec/batch" in line and (found := _SECONDS.search(line)):

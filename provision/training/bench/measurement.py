@@ -154,7 +154,7 @@ class _Measurement:
         if not (runs := find_runs(output, self.plan.reader)):
             message = f"the workload printed no figures\n{_log_tail(output)}"
             raise Failed(message, fix=files.hint(self.plan.reader))
-        notes = [f"it printed {len(runs)} runs, and this is the last"] * (len(runs) > 1)
+        notes = [f"it printed {len(runs)} runs, and this is the last"] if len(runs) > 1 else []
         # It exited 0, so an error after its last figure came from shutting down.
         return structs.replace(runs[-1], complete=True, notes=(*runs[-1].notes, *notes))
 

@@ -40,7 +40,7 @@ def machine_of(devices: Sequence[GpuDevice], facts: Facts) -> Machine:
         return Machine((), (), None)
     names = {gpu.index: gpu.name for gpu in facts.load}
     # A MIG instance is not to be compared with a whole GPU.
-    gpus = (names[_index(each)] + " (MIG instance)" * (":" in each.name) for each in devices)
+    gpus = (names[_index(d)] + (" (MIG instance)" if ":" in d.name else "") for d in devices)
     module = facts.driver.loaded
     uuids = tuple(each.uuid for each in devices)
     return Machine(tuple(gpus), uuids, module.version if module else None)

@@ -103,20 +103,20 @@ class Benchmark:
             f"--steps={self.steps}",
             f"--device={'cuda' if gpus else 'cpu'}",
             f"--processes={max(1, gpus)}",
-            *[f"--data={self.data}"] * bool(self.data),
+            *([f"--data={self.data}"] if self.data else []),
         ]
 
     def _resnet(self, gpus: int, python: str) -> list[str]:
         workload, script = self.workload, self.script or _NGC_RESNET
         return [
             *("sh", "-c", _ADD_LAYERS, "sh", script, str(workload.model).removeprefix("resnet")),
-            *["mpiexec", "--allow-run-as-root", "-np", str(gpus)] * (gpus > 1),
+            *(["mpiexec", "--allow-run-as-root", "-np", str(gpus)] if gpus > 1 else []),
             *(python, "-u", script),
             f"--batch_size={workload.batch_size}",
             f"--precision={workload.precision}",
             f"--num_iter={self.steps}",
             "--iter_unit=batch",
-            *[f"--data_dir={self.data}"] * bool(self.data),
+            *([f"--data_dir={self.data}"] if self.data else []),
         ]
 
     def _tf_cnn(self, gpus: int, python: str) -> list[str]:
@@ -128,6 +128,6 @@ class Benchmark:
             f"--model={workload.model}",
             f"--batch_size={workload.batch_size}",
             f"--num_batches={self.steps}",
-            *["--use_fp16"] * (workload.precision == "fp16"),
-            *[f"--data_dir={self.data}", "--data_name=imagenet"] * bool(self.data),
+            *(["--use_fp16"] if workload.precision == "fp16" else []),
+            *([f"--data_dir={self.data}", "--data_name=imagenet"] if self.data else []),
         ]

@@ -56,8 +56,8 @@ def create_cluster(place: ClusterLocation, size: Size, nodes: Nodes) -> Run:
         f"--accelerator=type={size.accelerator},count={size.gpu_count},{driver}",
         f"--scopes={nodes.scopes or _SCOPES}",
         f"--labels={_LABEL}={_OURS}",
-        *["--spot"] * size.spot,
-        *[f"--service-account={nodes.service_account}"] * bool(nodes.service_account),
+        *(["--spot"] if size.spot else []),
+        *([f"--service-account={nodes.service_account}"] if nodes.service_account else []),
     )
     why = f"{size}. It costs money, busy or idle, until gke.delete"
     return Run(f"create the cluster {place}", (command,), why=why, step=CLUSTER)
@@ -94,8 +94,9 @@ def fetch_credentials(
         client.server == f"https://{cluster.endpoint}" or client.server.endswith(".gke.goog")
     )
     if client.context != place.context or not is_fresh:
-        was = f", in place of {client.context}" * (client.context not in ("", place.context))
-        why = f"makes {place.context} the current context of your kubeconfig{was}"
+        why = f"makes {place.context} the current context of your kubeconfig"
+        if client.context not in ("", place.context):
+            why += f", in place of {client.context}"
         command = place.command("get-credentials")
         yield Run("fetch the cluster's credentials", (command,), why=why, step=CLIENT)
 

@@ -40,10 +40,11 @@ class Creation(GkeTask):
         if cluster:
             readiness.require_working(cluster, self._place)
             readiness.require_as_asked(cluster, nodes)
-            unused = nodes.scopes or nodes.driver or nodes.service_account
-            notes = ["--scopes, --driver and --service-account shape only a new cluster"]
             rest = tuple(self._other_changes(gcloud, cluster))
-            return Plan(rest, (*notes * bool(unused), *self._notes(cluster)))
+            notes = self._notes(cluster)
+            if nodes.scopes or nodes.driver or nodes.service_account:
+                notes.insert(0, "--scopes, --driver and --service-account shape only a new cluster")
+            return Plan(rest, tuple(notes))
 
         sizing.require_available(nodes, location, facts.accelerators(gcloud))
         size = sizing.size(nodes, facts.machine(gcloud, sizing.machine_type(nodes), location))
@@ -81,8 +82,8 @@ class Creation(GkeTask):
         readiness.require_working(cluster, self._place)
         for change in self._other_changes(gcloud, cluster):
             raise had_no_effect(change.summary)
-        ending = f"it costs money until: {self._place.how_to_delete}"
-        return [*self._notes(cluster), *[ending] * self._spec.may_create]
+        cost = f"it costs money until: {self._place.how_to_delete}"
+        return self._notes(cluster) + ([cost] if self._spec.may_create else [])
 
     def _failure_notes(self, gcloud: Gcloud, is_cut_short: bool) -> list[str]:
         delete = self._place.how_to_delete

@@ -11,8 +11,8 @@ from provision.training.gke.resources import GkeCluster, Pool
 
 def require_apis(spec: ClusterSpec, project: str, enabled: Set[str] | None) -> None:
     """All that are missing, at once. When they cannot be listed, gcloud names each in its turn."""
-    names = ["container", *["compute"] * spec.may_create]
-    names += ["artifactregistry"] * bool(spec.repository)
+    names = ["container", "compute"] if spec.may_create else ["container"]
+    names += ["artifactregistry"] if spec.repository else []
     needed = [f"{name}.googleapis.com" for name in names]
     if enabled is not None and (missing := [api for api in needed if api not in enabled]):
         message = f"project {project} has not enabled {', '.join(missing)}"

@@ -61,7 +61,8 @@ class Pool(Stateful, frozen=True):
     def __str__(self) -> str:
         config = self.config
         gpus = (f"{g.accelerator_count} x {g.accelerator_type}" for g in config.accelerators)
-        return f"{'Spot ' * config.spot}{config.machine_type} with {', '.join(gpus) or 'no GPU'}"
+        machine = f"Spot {config.machine_type}" if config.spot else config.machine_type
+        return f"{machine} with {', '.join(gpus) or 'no GPU'}"
 
 
 class Autopilot(Resource, frozen=True):

@@ -24,7 +24,7 @@ class Size:
     spot: bool
 
     def __str__(self) -> str:
-        machines = f"{self.nodes} x {'Spot ' * self.spot}{self.machine_type}"
+        machines = f"{self.nodes} x {'Spot ' if self.spot else ''}{self.machine_type}"
         return f"{machines}, each with {self.gpu_count} x {self.accelerator}"
 
 
@@ -39,7 +39,7 @@ def machine_type(nodes: Nodes) -> str:
     gpu, count = nodes.accelerator or _DEFAULT_GPU, nodes.gpu_count or 1
     machines = catalog.accelerator(gpu).machines
     if count not in machines:
-        counts = f", or a --gpu-count of {' or '.join(map(str, machines))}" * bool(machines)
+        counts = f", or a --gpu-count of {' or '.join(map(str, machines))}" if machines else ""
         raise BadInput(
             f"no machine type is known for {count} x {gpu}", fix=f"give --machine-type{counts}"
         )

@@ -100,15 +100,16 @@ def _mounts(placement: Placement, account: Account, folder: str) -> Iterator[str
         source = account.path(mount.source)
         binds[account.path(mount.target or source)] = (source, mount.read_only)
     for target, (source, read_only) in binds.items():
-        yield _mount("type=bind", f"source={source}", f"target={target}", *["readonly"] * read_only)
+        yield _bind_mount(source, target, read_only)
         for secret in (account.path(name) for name in MASKED):  # Wherever it would show.
             place = account.path(f"{target}/{secret.removeprefix(source)}")
             if secret.startswith(f"{source.rstrip('/')}/") and place not in binds:
                 yield f"--tmpfs={place}:uid={account.uid},gid={account.gid},mode=700"
 
 
-def _mount(*fields: str) -> str:
+def _bind_mount(source: str, target: str, read_only: bool) -> str:
     """Unlike --volume, --mount never creates a missing source as root."""
+    fields = ["type=bind", f"source={source}", f"target={target}"]
     line = io.StringIO()
-    csv.writer(line, lineterminator="").writerow(fields)
+    csv.writer(line, lineterminator="").writerow([*fields, "readonly"] if read_only else fields)
     return f"--mount={line.getvalue()}"

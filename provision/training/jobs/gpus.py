@@ -64,10 +64,8 @@ def choose(
 def _broken(offered: Sequence[GpuDevice]) -> Failed:
     lines = (f"GPU {each.name}: {each.why_busy}" for each in offered if each.is_broken)
     working = ",".join(each.name for each in offered if not each.is_broken)
-    return Failed(
-        "\n".join(["a GPU does not work", *lines]),
-        fix=f"use the others ({working}), and " * bool(working) + "see why with `verify`",
-    )
+    others = f"use the others ({working}), and " if working else ""
+    return Failed("\n".join(["a GPU does not work", *lines]), fix=f"{others}see why with `verify`")
 
 
 def _named(name: str, offered: Sequence[GpuDevice]) -> GpuDevice:

@@ -27,7 +27,7 @@ def read_host(host: Host, job: Job, placement: Placement) -> HostSnapshot:
     earlier = records.collector(job.name)
     on_gpus = preflight.wants_gpus(job, placement)
     collectors: list[Collector[Any]] = [who, earlier, images.named([job.image])]
-    names = ["system", "docker"] + ["hardware", "driver", "nvidia_smi", "cdi"] * on_gpus
+    names = ["system", "docker"] + (["hardware", "driver", "nvidia_smi", "cdi"] if on_gpus else [])
     facts = gather(host.connection, host.playbook, [*collectors, *names], user=None)
     preflight.require_docker(facts, who.of(facts))
     devices = []

@@ -30,12 +30,12 @@ def prepare(launch: Launch) -> str:
         # Docker would create these as root, to mount over them.
         f"cd; mkdir -p -m 700 {shlex.join(container.MASKED)}",
         f'mkdir -p "$(dirname {folder})"; mkdir -m 700 {folder}; cd {folder}',
-        *["mkdir setup"] * bool(placement.setup),
+        "mkdir setup" if placement.setup else "",
         *(f"printf %s {shlex.quote(text)} > {name}" for name, text in files.items()),
-        *["chmod 755 setup/script"] * bool(placement.setup),
-        *["mkdir code; tar -xz --no-same-owner -C code"] * bool(placement.code),
+        "chmod 755 setup/script" if placement.setup else "",
+        "mkdir code; tar -xz --no-same-owner -C code" if placement.code else "",
     ]
-    return "\n".join(["set -e", *lines])
+    return "\n".join(["set -e", *filter(None, lines)])
 
 
 def start(launch: Launch, seconds: int) -> str:
@@ -132,7 +132,8 @@ rm -rf "$PWD" )"""
 
 
 def read_log(folder: str, offset: int, follow: bool) -> str:
-    following = f'! {KEEPER_IS_ALIVE} || set -- --follow -s 0.2 --pid "$(cat keeper)"' * follow
+    until_it_ends = f'! {KEEPER_IS_ALIVE} || set -- --follow -s 0.2 --pid "$(cat keeper)"'
+    following = until_it_ends if follow else ""
     return f'cd {shlex.quote(folder)} || exit\nset --\n{following}\ntail -c +{offset + 1} "$@" log'
 
 

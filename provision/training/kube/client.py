@@ -63,7 +63,7 @@ class Cluster:
 
     def create(self, manifest: Manifest, dry_run: bool = False) -> Object:
         kind = KINDS[manifest["kind"]]
-        query = {"fieldValidation": "Strict", "dryRun": "All" * dry_run}
+        query = {"fieldValidation": "Strict", "dryRun": "All" if dry_run else ""}
         return self._decode(self._request("POST", kind.path, query, manifest), kind)
 
     def patch(self, found: Object, change: Manifest) -> None:
@@ -81,7 +81,7 @@ class Cluster:
 
     def log(self, pod: Pod, follow: bool, tail: int | None, since: str | None) -> Iterator[bytes]:
         """In pieces, as they come. Each line begins with its time and a space."""
-        query = {"container": CONTAINER, "timestamps": "true", "follow": "true" * follow}
+        query = {"container": CONTAINER, "timestamps": "true", "follow": "true" if follow else ""}
         query |= {"sinceTime": since or "", "tailLines": "" if tail is None else str(tail)}
         timeout = _FOLLOW_TIMEOUT if follow else self.timeout
         with self._open("GET", f"{pod.path}/{pod.name}/log", query, None, timeout) as answer:

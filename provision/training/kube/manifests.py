@@ -102,7 +102,7 @@ def _eviction_annotations(spec: ClusterJobSpec) -> dict[str, str]:
 
 def _pod(spec: ClusterJobSpec) -> Manifest:
     job, claim = spec.job, spec.claim
-    pull_secrets = [*spec.pull_secrets, *[ngc_secret(job.name)] * bool(spec.ngc)]
+    pull_secrets = (*spec.pull_secrets, ngc_secret(job.name)) if spec.ngc else spec.pull_secrets
     toleration = {"key": GPU, "operator": "Exists", "effect": "NoSchedule"}
     # Left alone, /dev/shm has 64 MiB, which PyTorch's data loaders soon fill.
     memory = _without_empty(medium="Memory", sizeLimit=_quantity(job.shared_memory))

@@ -8,6 +8,7 @@ from provision.facts.registry import cause_of
 from provision.training.kube.causes import KubeCause
 from provision.training.kube.manifests import DO_NOT_DISRUPT, GPU, SAFE_TO_EVICT
 from provision.training.kube.objects import ClusterJob, Event, Node, Pod
+from provision.wording import counted
 
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _SCALING_UP = ("TriggeredScaleUp", "Nominated")  # The cluster autoscaler's word, and Karpenter's.
@@ -58,7 +59,7 @@ def unscheduled(
     if nodes is not None and (shortage := _shortage(job, nodes)):
         return shortage
     if f"Insufficient {GPU}" in said:
-        wanted = _gpus(pod.spec.gpus)
+        wanted = counted(pod.spec.gpus, "GPU")
         summary = f"not enough GPUs are free: it waits for {wanted} on one node"
         if nodes is None:
             summary = f"no node has {wanted} free, and you may not list nodes to see if one can"
@@ -76,7 +77,7 @@ def _shortage(job: ClusterJob, nodes: Sequence[Node]) -> PendingReason | None:
         return PendingReason("kube-no-such-node", summary, fix, permanent=True)
     if not spec.gpus or (room := sum(node.gpus // spec.gpus for node in chosen)) >= pods:
         return None
-    which = f" labelled {selector}" * bool(selector)
+    which = f" labelled {selector}" if selector else ""
     most = max((node.gpus for node in chosen), default=0)
     plugin = "install NVIDIA's driver and device plugin"
     if starting := [n for n in chosen if not n.gpus and n.metadata.labels.keys() & _GPU_LABELS]:
@@ -85,7 +86,7 @@ def _shortage(job: ClusterJob, nodes: Sequence[Node]) -> PendingReason | None:
     if not most:
         fix = f"add GPU nodes, and {plugin} on them"
         return PendingReason("kube-no-gpu-nodes", f"no node{which} has GPUs", fix, permanent=True)
-    gpus = _gpus(spec.gpus)
+    gpus = counted(spec.gpus, "GPU")
     if most < spec.gpus:
         summary = f"it asks for {gpus} on one node, and no node{which} has more than {most}"
         fix = f"use --gpu-count {most}, with --nodes to spread it over several"
@@ -138,7 +139,3 @@ def _failed_pull(pod: Pod, said: str, is_trying: bool) -> PendingReason:
 def _last(events: Sequence[Event], *reasons: str) -> str | None:
     """The API lists an object's events in the order in which each first happened."""
     return next((each.message for each in reversed(events) if each.reason in reasons), None)
-
-
-def _gpus(count: int) -> str:
-    return f"{count} GPU{'s' * (count != 1)}"

@@ -91,7 +91,7 @@ def _failure_order(pod: Pod) -> tuple[bool, datetime]:
 
 
 def _failure(pod: Pod, one_of_several: bool) -> Ending:
-    end, where = pod.state.terminated, f" on rank {pod.rank}" * one_of_several
+    end, where = pod.state.terminated, f" on rank {pod.rank}" if one_of_several else ""
     disruption = pod.condition("DisruptionTarget")
     if disruption or not end or pod.status.reason:
         said = pod.status.message or (disruption.message if disruption else "") or pod.status.reason

@@ -133,7 +133,7 @@ def test_a_bad_baseline_is_refused_before_any_run(bench, content, message):
         (f"{HOST} --workload resnet --precision bf16", "fp32, fp16"),
         (f"{HOST} --workload resnet --compare-native", "needs resnet.py on the host"),
         (f"{HOST} --workload tf_cnn_benchmarks", "--script"),
-        (f"{HOST} --data images", "whole path"),
+        (f"{HOST} --data images", "absolute path"),
         (f"{HOST} --compare-native --repeat 1", "no confidence interval"),
         (f"{HOST} --max-overhead 3", "cannot go with container runs alone"),
         (f"{HOST} --pattern '(x)'", "a command of your own"),
