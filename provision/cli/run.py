@@ -32,11 +32,13 @@ def run(options: RunOptions, invocation: Invocation) -> int:
     if options.wait and not job.command:
         raise BadInput("--wait needs a command", fix="add it at the end, after --")
     one = OneHost(options, invocation)
-    if options.dry_run or options.wait:
-        exit_code = one.run(partial(_preview if options.dry_run else _wait, one, job, placement))
+    if options.dry_run:
+        work = partial(_preview, one, job, placement)
+    elif options.wait:
+        work = partial(_wait, one, job, placement)
     else:
-        exit_code = one.run(partial(_start, one, options, job, placement))
-    return job_flags.exit_code(options, exit_code, one.host.report.error) or one.after_close()
+        work = partial(_start, one, options, job, placement)
+    return job_flags.exit_code(options, one.run(work), one.host.report.error) or one.after_close()
 
 
 def _placement(options: RunOptions) -> Placement:
