@@ -90,7 +90,7 @@ def with_baseline(
         else:
             why = "; ".join(differences(earlier[0].first, series.first))
             yield not_compared(source, "unlike", f"which differs: {why}")
-    for source in {run.source for run in runs} - {each.first.source for each in measured}:
+    for source in sorted({run.source for run in runs} - {each.first.source for each in measured}):
         yield not_compared(source, "unclear", "since no run reached its end")
 
 
