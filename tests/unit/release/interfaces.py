@@ -98,6 +98,8 @@ def assert_as_released(step, document):
 
 def lost(stored, opened, path=""):
     """The places at which `opened` lacks what was stored. It may have more keys."""
+    if opened is ...:
+        return [f"{path} has gone"]
     if isinstance(stored, dict) and isinstance(opened, dict):
         pairs = [(f"{path}.{key}", each, opened.get(key, ...)) for key, each in stored.items()]
     elif isinstance(stored, list) and isinstance(opened, list) and len(stored) == len(opened):
