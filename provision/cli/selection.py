@@ -66,15 +66,19 @@ def _record_of(name: str) -> Target | None:
 def _as_declared(record: Target) -> Target:
     """Without its --set flags: those may have asked for something once, such as an upgrade."""
     if not record.inventory:
-        return Target(record.name, record.playbook)
+        address, ssh_options = record.address, record.ssh_options
+        return Target(record.name, record.playbook, address=address, ssh_options=ssh_options)
     try:
         return replace(_inventory(record.inventory)[record.name], ssh_config=record.ssh_config)
     except (BadInput, KeyError) as error:
         problem = error if isinstance(error, BadInput) else "it is no longer in that file"
-        raise BadInput(
-            f"{record.name} was set up from {record.inventory}: {problem}",
-            fix="name its --inventory, or a --playbook to set it up without one",
-        ) from None
+        _say(f"note: {record.name} keeps its recorded settings, without its inventory: {problem}")
+        return replace(record, settings=_repeatable(record.settings), inventory=None)
+
+
+def _repeatable(settings: Sequence[str]) -> tuple[str, ...]:
+    """An upgrade of the whole system cannot be undone, so it is never repeated unasked."""
+    return tuple(each for each in settings if not each.strip().startswith("system.upgrade"))
 
 
 @cache
@@ -186,9 +190,8 @@ def command_for(invocation: Invocation, task: str, target: Target) -> str:
         words += ["--ssh-config", target.ssh_config]
     if task == "setup":
         words += ["--playbook", target.playbook] if target.playbook != DEFAULT else []
-        # An upgrade of the whole system cannot be undone, so a fix never repeats an earlier one.
-        once = () if invocation.words[0] == "setup" else ("system.upgrade",)
-        settings = (each for each in target.settings if not each.strip().startswith(once))
+        is_same_command = invocation.words[0] == "setup"
+        settings = target.settings if is_same_command else _repeatable(target.settings)
         words += [word for setting in settings for word in ("--set", setting)]
         words += ["--allow-no-gpu"] if target.allow_no_gpu else []
     return shlex.join(words)
