@@ -112,6 +112,6 @@ def test_containers_keep_their_gpus_on_a_reload(facts: Facts, seen: Seen) -> Non
 def _way_to_keep_gpus(facts: Facts) -> str:
     if not runtime.gpus_flag_uses_hook(facts):
         return "when it suits their owners, start them again: --gpus now goes through CDI"
-    if facts.docker.daemon and facts.docker.daemon.has_cdi and facts.cdi.offers("all"):
+    if facts.docker.daemon and facts.docker.daemon.has_cdi and facts.cdi.resolves("all"):
         return "start them with --device nvidia.com/gpu=all, or =INDEX, in place of --gpus"
     return "also give them /dev/nvidiactl, /dev/nvidia-uvm and /dev/nvidiaN, with --device"

@@ -46,8 +46,8 @@ class ApplyContext:
             script, user=ROOT, stdin=stdin, timeout=timeout, on_line=self._show
         )
 
-    def fenced(self, script: str, stdin: bytes = b"") -> Result:
-        return self.run(f"{lock.fence()}\n{script}", stdin)
+    def run_locked(self, script: str, stdin: bytes = b"") -> Result:
+        return self.run(f"{lock.require_held()}\n{script}", stdin)
 
     def detached(self, script: str) -> Result:
         detached.start(self.connection, script)

@@ -36,7 +36,7 @@ def start(connection: Connection, script: str) -> None:
     job = f"{shell.ENVIRONMENT}(\n{script}\n) > {JOB_FOLDER}/log 2>&1\n"
     job += f"echo $? > {JOB_FOLDER}/status\n"
     connection.log.write(script)
-    connection.require("start a job", lock.fence() + _START, stdin=job.encode())
+    connection.require("start a job", lock.require_held() + _START, stdin=job.encode())
 
 
 def follow(connection: Connection, seconds: int, on_line: Callable[[str], None]) -> Result:

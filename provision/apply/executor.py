@@ -48,7 +48,7 @@ class Executor:
         context.guard([change])
         self._observer.starting(change)
         script = self._recorder.around(f"{lock.lease()}\n{reboot.SCRIPT}", change.step, "reboot")
-        check(change.summary, context.fenced(script))
+        check(change.summary, context.run_locked(script))
         self._observer.finished(change)
         seconds = context.timeouts.reboot
         reboot.wait_for_new_boot(context.connection, boot_id, seconds, self._observer.progress)
@@ -106,7 +106,7 @@ class Executor:
         # A Docker with many containers can take minutes to stop.
         is_slow = isinstance(change, Service) or (isinstance(change, Run) and change.slow)
         context = self._context
-        result = context.detached(script) if is_slow else context.fenced(script, stdin)
+        result = context.detached(script) if is_slow else context.run_locked(script, stdin)
         check(change.summary, result, change.cause)
 
     def _change_packages(self, plan: Plan, changes: list[Change]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from provision.apply.lock import ourselves
+from provision.apply.lock import own_holder
 from provision.facts.activity import STATE_FOLDER
 from provision.facts.journal import BACKUPS, FILE, FORMAT, Entry, Task
 from provision.plan.history import END
@@ -44,7 +44,7 @@ exit $status
         return f"{self._writer(self.task, f'the {self.task} is over')}\njournal {END}"
 
     def _writer(self, step: str, summary: str, **details: Any) -> str:
-        by = f"{ourselves().person} (pid {ourselves().pid})"
+        by = f"{own_holder().person} (pid {own_holder().pid})"
         details |= {"wanted": self.wanted, "takes_back": self.takes_back}
         entry = Entry(FORMAT, self.run, self.task, by, step, redact(summary), **details)
         fields = shlex.quote(msgspec.json.encode(entry).decode()[1:-1])

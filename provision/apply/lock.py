@@ -26,7 +26,7 @@ _HELD = "held"
 
 
 @cache
-def ourselves() -> Holder:
+def own_holder() -> Holder:
     space = socket.gethostname()
     with suppress(OSError):  # Two machines, or two containers, may share a name.
         space += f" {Path('/etc/machine-id').read_text().strip()}"
@@ -37,9 +37,9 @@ def ourselves() -> Holder:
     return Holder(person, os.getpid(), since, hashlib.sha256(space.encode()).hexdigest()[:16])
 
 
-def stands_in_the_way(holder: Holder) -> bool:
+def is_another_live_run(holder: Holder) -> bool:
     """Not if it is this run, or one on this machine that has died."""
-    if holder.pid_space != ourselves().pid_space:
+    if holder.pid_space != own_holder().pid_space:
         return True
     try:
         os.kill(holder.pid, 0)
@@ -47,23 +47,23 @@ def stands_in_the_way(holder: Holder) -> bool:
         return False
     except PermissionError:
         return True
-    return holder != ourselves()
+    return holder != own_holder()
 
 
 def locked_by(holder: Holder) -> Locked:
     return Locked(f"another run is changing this host: {holder}", fix="run again when it has ended")
 
 
-def fence() -> str:
+def require_held() -> str:
     """Stops a script whose run has lost the lock, as after a laptop's sleep."""
     return f"""
-! flock --shared --nonblock {LOCK_FILE} true && [ "$(cat {LOCK_FILE})" = {_us()} ] ||
+! flock --shared --nonblock {LOCK_FILE} true && [ "$(cat {LOCK_FILE})" = {_own_text()} ] ||
     {{ echo 'this run was silent for too long, and has lost its lock' >&2; exit 1; }}"""
 
 
 def lease() -> str:
     """Keeps the lock through a reboot, or a new login."""
-    return f"mkdir -p -m 700 {STATE_FOLDER}; printf '%s\\n' {_us()} > {REBOOT_LEASE}"
+    return f"mkdir -p -m 700 {STATE_FOLDER}; printf '%s\\n' {_own_text()} > {REBOOT_LEASE}"
 
 
 class HostLock:
@@ -81,8 +81,8 @@ class HostLock:
     def take(self) -> None:
         """Also after a new connection, since the old one took the lock with it."""
         self._held.close()
-        holder = self._try(ourselves())
-        if holder and not stands_in_the_way(holder):
+        holder = self._try(own_holder())
+        if holder and not is_another_live_run(holder):
             holder = self._try(holder)
         if holder:
             raise locked_by(holder)
@@ -106,7 +106,7 @@ respect_lease
 exec 9>> {LOCK_FILE}
 flock --wait 1 9 || exec cat {LOCK_FILE}
 respect_lease  # Its holder may have stepped away while we waited.
-printf '%s\\n' {_us()} > {LOCK_FILE} || exit
+printf '%s\\n' {_own_text()} > {LOCK_FILE} || exit
 rm -f {REBOOT_LEASE}
 exec 8>&-
 echo {_HELD}
@@ -120,5 +120,5 @@ echo {_HELD}
         return parse_holder(answer)
 
 
-def _us() -> str:
-    return shlex.quote(ourselves().encoded)
+def _own_text() -> str:
+    return shlex.quote(own_holder().encoded)

@@ -27,7 +27,7 @@ def change(context: ApplyContext, plan: Plan) -> None:
     if plan.only(Install) and not is_final:
         _save(context, [package for package in plan.transaction if package.old])
 
-    def look_again() -> Sequence[Change]:
+    def recheck() -> Sequence[Change]:
         if tuple(simulate(context.connection, request)) != plan.transaction:
             raise Failed(
                 "apt would no longer do what the plan said, so no package was touched",
@@ -39,17 +39,17 @@ def change(context: ApplyContext, plan: Plan) -> None:
     for back in plan.only(PutBack):
         script += "\n" + apt_scripts.auto_marks(back.packages)
     details = {"packages": plan.transaction, "request": tuple(request), "final": is_final}
-    _when_free(context, "change the packages", script, look_again, details)
+    _run_job(context, "change the packages", script, recheck, details)
 
 
 def finish(context: ApplyContext, change: FinishDpkg) -> None:
     request = ["--fix-broken", *change.request]
     try:
-        _when_free(context, change.summary, apt_scripts.CONFIGURE, lambda: [change], {})
+        _run_job(context, change.summary, apt_scripts.CONFIGURE, lambda: [change], {})
     except Failed as failure:  # As it does when packages were left half unpacked.
         context.connection.log.write(str(failure))
 
-    def look_again() -> Sequence[Change]:
+    def recheck() -> Sequence[Change]:
         transaction = simulate(context.connection, request)
         removed = {package.name for package in transaction if not package.new}
         if unwanted := sorted(removed - change.may_remove):
@@ -61,18 +61,18 @@ def finish(context: ApplyContext, change: FinishDpkg) -> None:
         return [replace(change, disturbs=change.disturbs | disturbance(transaction))]
 
     _download(context, request)
-    _when_free(context, change.summary, apt_scripts.install(request), look_again, {})
+    _run_job(context, change.summary, apt_scripts.install(request), recheck, {})
 
 
 def wait_for_locks(context: ApplyContext) -> None:
     seconds = context.timeouts.apt_lock
-    _attached(context, "wait for apt", apt_scripts.wait_for_locks(seconds), seconds + 10)
+    _run_attached(context, "wait for apt", apt_scripts.wait_for_locks(seconds), seconds + 10)
 
 
 def _download(context: ApplyContext, request: Sequence[str]) -> None:
     wait_for_locks(context)
     script = apt_scripts.download(request, context.timeouts.apt_lock)
-    _attached(
+    _run_attached(
         context, "download the packages, so none was touched", script, context.timeouts.packages
     )
 
@@ -80,7 +80,7 @@ def _download(context: ApplyContext, request: Sequence[str]) -> None:
 def _save(context: ApplyContext, packages: Sequence[PackageChange]) -> None:
     if not packages:
         return
-    said = _attached(
+    said = _run_attached(
         context, "save the old packages", apt_scripts.save(packages), context.timeouts.packages
     )
     if lost := [line.split(maxsplit=1)[1] for line in said if line.startswith(apt_scripts.UNSAVED)]:
@@ -89,17 +89,17 @@ def _save(context: ApplyContext, packages: Sequence[PackageChange]) -> None:
         )
 
 
-def _when_free(
+def _run_job(
     context: ApplyContext,
     what: str,
     script: str,
-    look_again: Callable[[], Sequence[Change]],
+    recheck: Callable[[], Sequence[Change]],
     details: dict[str, Any],
 ) -> None:
     """The job never waits for a lock, since the last look would be stale by then."""
     for _ in range(_MOST_LOST_RACES):
         wait_for_locks(context)
-        changes = look_again()
+        changes = recheck()
         context.guard(changes)
         steps = {change.step for change in changes}
         step = steps.pop() if len(steps) == 1 else "packages"
@@ -124,7 +124,7 @@ def _dpkg_failure(context: ApplyContext, what: str, result: Result) -> Failed:
     return Failed(f"could not {what}:\n{said}", fix=FIX_AND_RETRY)
 
 
-def _attached(context: ApplyContext, what: str, script: str, seconds: int) -> list[str]:
+def _run_attached(context: ApplyContext, what: str, script: str, seconds: int) -> list[str]:
     try:
         result = context.run(script, timeout=seconds)
     except TimedOut:

@@ -1,4 +1,4 @@
-"""Read: each subject is a few shell commands beside the parser of their output."""
+"""Read: each fact is a few shell commands beside the parser of their output."""
 
 from contextlib import suppress
 from typing import Any
@@ -48,7 +48,7 @@ from provision.facts.processes import Process
 
 
 class Facts:
-    """A host at one moment. A subject that could not be read raises `UnknownFact` when used."""
+    """A host at one moment. A fact that could not be read raises `UnknownFact` when used."""
 
     accounts = accounts.COLLECTOR
     activity = activity.COLLECTOR

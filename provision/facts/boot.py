@@ -31,7 +31,7 @@ def parse(outputs: Outputs) -> Boot:
         tuple(
             name
             for name, (key, options) in disks.items()
-            if _asks(key, options) and not outputs["clevis"].ok
+            if _needs_passphrase(key, options) and not outputs["clevis"].ok
         ),
         bool(outputs["mok"].text.strip()),
         parse_dkms(outputs["dkms"].checked()),
@@ -39,7 +39,7 @@ def parse(outputs: Outputs) -> Boot:
     )
 
 
-def _asks(key: str, options: str) -> bool:
+def _needs_passphrase(key: str, options: str) -> bool:
     names = [option.partition("=")[0] for option in options.split(",")]
     by_itself = any(name in _UNATTENDED for name in names) or key not in ("", "-", "none")
     return not by_itself or "decrypt_keyctl" in options  # That script only shares a passphrase.

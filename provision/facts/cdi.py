@@ -40,7 +40,7 @@ class Cdi:
         pairs = combinations(self.specs, 2)
         return [(a, b) for a, b in pairs if a.directory == b.directory and a.devices & b.devices]
 
-    def offers(self, device: str) -> bool:
+    def resolves(self, device: str) -> bool:
         """Whether a container that asks for it would start."""
         naming = [spec for spec in self.specs if device in spec.devices]
         clashes = any(device in a.devices & b.devices for a, b in self.clashes)

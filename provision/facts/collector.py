@@ -1,4 +1,4 @@
-"""The shape that every subject has: named commands, and one parser for their output."""
+"""How a fact is read: named commands, and one parser for their output."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Read any number of subjects in one round trip."""
+"""Read any number of facts in one round trip."""
 
 import re
 import secrets
@@ -17,7 +17,7 @@ Wanted = str | Collector[Any]
 _SECONDS_PER_COLLECTOR = 30
 _KILLED = 137
 
-# Subjects are stages of one pipeline, so they run at once, and each passes on what came before it.
+# Collectors are stages of one pipeline, so they run at once. Each passes on what came before it.
 # A process stuck in the driver survives even SIGKILL, and would hold our output open for ever.
 # So it writes to a `cat` that has a timeout of its own.
 # The Rust coreutils' `timeout` kills only its child, so we kill the rest of its process group.

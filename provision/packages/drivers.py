@@ -6,7 +6,7 @@ from itertools import islice
 from provision.catalog.repositories import Repository
 from provision.errors import ProvisionError, Refused
 from provision.facts import Facts
-from provision.packages.apt.repositories import Trial
+from provision.packages.apt.repositories import StagedSources
 from provision.packages.apt.sandbox import Sandbox, Unsatisfiable
 from provision.plan import planner
 from provision.plan.plan import Plan
@@ -23,8 +23,10 @@ class NoDriver(Refused):
 
 
 class DriverSearch:
-    def __init__(self, apt: Sandbox, trial: Trial, facts: Facts, desired: DesiredState) -> None:
-        self._apt, self._trial, self._facts, self._desired = apt, trial, facts, desired
+    def __init__(
+        self, apt: Sandbox, staged: StagedSources, facts: Facts, desired: DesiredState
+    ) -> None:
+        self._apt, self._staged, self._facts, self._desired = apt, staged, facts, desired
         self._requirements = desired.requirements(facts)
         self._branches: set[int] = set()
         self.available = AvailablePackages()
@@ -39,7 +41,7 @@ class DriverSearch:
         groups = sources.in_order(self._facts, self._desired.playbook)
         every = [repository for group in groups for repository in group]
         for group in groups:
-            self._trial.use([*group, *others], optional=group if len(every) > 1 else ())
+            self._staged.use([*group, *others], optional=group if len(every) > 1 else ())
             ranked = self._ranked(group)
             loadable = [each for each in ranked if secure_boot.can_load(self._facts, each)]
             for candidate in islice(loadable, _MOST_TRIES_PER_SOURCE * len(group)):
@@ -61,28 +63,30 @@ class DriverSearch:
         failed = self._desired.failed_builds
         found = [each for each in found if each.precompiled or each.module.version not in failed]
         ranked = list(sources.ranked(self._facts, self._requirements, found, self.available))
-        like = self._desired.like
-        if not (like and like.driver):
+        proven = self._desired.proven
+        if not (proven and proven.driver):
             return ranked
-        self.is_held |= bool(ranked) and ranked[0].module.version != like.driver
-        return [each for each in ranked if each.module.version == like.driver]
+        self.is_held |= bool(ranked) and ranked[0].module.version != proven.driver
+        return [each for each in ranked if each.module.version == proven.driver]
 
     def _try(self, candidate: Candidate, others: Sequence[Repository]) -> None:
         """With only its own repository, since the host gets no other."""
-        self._trial.use([*filter(None, [candidate.repository]), *others])
+        self._staged.use([*filter(None, [candidate.repository]), *others])
         alone = planner.with_driver(Plan(), self._facts, self._desired, candidate, self.available)
         self._apt.simulate(alone.apt_request)
 
     def _nothing_fits(self, searched: Sequence[Repository]) -> NoDriver:
-        requirements, like = self._requirements, self._desired.like
+        requirements, proven = self._requirements, self._desired.proven
         needs = [
             requirements.needs,
             requirements.request and f"the playbook asks for {requirements.request}",
         ]
         if self._facts.hardware.has_nvswitch:
             needs.append("NVSwitches need a matching Fabric Manager")
-        if like and like.driver:
-            needs.append(f"{like.canary} got {like.driver}, which holds unless you add --no-canary")
+        if proven and proven.driver:
+            needs.append(
+                f"{proven.canary} got {proven.driver}, which holds unless you add --no-canary"
+            )
         branches = ", ".join(map(str, sorted(self._branches))) or "none"
         return NoDriver(
             f"no driver fits in {' or '.join(each.title for each in searched)}"

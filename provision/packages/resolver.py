@@ -8,7 +8,7 @@ from provision.facts.driver import Module
 from provision.facts.gather import gather
 from provision.facts.packages import PackageChange
 from provision.packages import images
-from provision.packages.apt.repositories import Trial
+from provision.packages.apt.repositories import StagedSources
 from provision.packages.apt.sandbox import Sandbox, Unsatisfiable, sandbox, simulate
 from provision.packages.drivers import DriverSearch, NoDriver
 from provision.plan import blockers, canary_versions, planner, space
@@ -50,7 +50,7 @@ def make_plan(
         plan = _Resolver(apt, facts, desired).resolve(plan, kept, "driver" not in held)
         if plan.transaction:
             sizes = apt.sizes(plan.transaction)
-            plan = planner.extended(plan, system=space.check(facts, playbook, plan, sizes))
+            plan = planner.with_steps(plan, system=space.check(facts, playbook, plan, sizes))
     return blockers.without(plan, held, facts)
 
 
@@ -74,8 +74,8 @@ class _Resolver:
 
     def __init__(self, apt: Sandbox, facts: Facts, desired: DesiredState) -> None:
         self._apt, self._facts, self._desired = apt, facts, desired
-        self._trial = Trial(apt, facts, desired.playbook)
-        self._search = DriverSearch(apt, self._trial, facts, desired)
+        self._staged = StagedSources(apt, facts, desired.playbook)
+        self._search = DriverSearch(apt, self._staged, facts, desired)
 
     def resolve(self, rest: Plan, kept: Module | None, with_driver: bool) -> Plan:
         problems: list[ProvisionError] = []
@@ -87,25 +87,25 @@ class _Resolver:
                 module = driver.module if isinstance(driver, Candidate) else driver
                 notes = images.missing(self._apt, self._facts, self._desired.playbook, module)
             else:
-                self._trial.use(planner.repositories(rest))
+                self._staged.use(planner.repositories(rest))
         except (Unsatisfiable, NoDriver) as problem:
             problems.append(problem)
         try:
-            plan = self._exact(plan)
+            plan = self._pin_versions(plan)
             if kept and (moved := existing.moved_by(kept, plan.transaction)):
                 plan = self._with_moved_driver(rest, plan, moved)
         except Failed as problem:
             problems.append(problem)
-        if problems := [*self._trial.faults.values(), *problems]:
-            raise _together(problems, notes)
-        return planner.extended(
-            plan, sources=[*self._trial.files, *map(Note, (*self._trial.notes, *notes))]
+        if problems := [*self._staged.faults.values(), *problems]:
+            raise _combine(problems, notes)
+        return planner.with_steps(
+            plan, sources=[*self._staged.files, *map(Note, (*self._staged.notes, *notes))]
         )
 
     def _driver(self, rest: Plan, kept: Module | None) -> Candidate | Module:
         if not kept:
             return self._search.choose(planner.repositories(rest))
-        self._trial.use(planner.repositories(rest))
+        self._staged.use(planner.repositories(rest))
         if _needs_packages(self._facts, self._desired, kept):
             self._search.read_available()
         return kept
@@ -117,33 +117,33 @@ class _Resolver:
         """The driver was to stay, but apt replaces it, so plan for the one that will be there."""
         if plan.only(UpgradeSystem):
             reboot = Reboot(why=f"the upgrade brings driver {moved.version}")
-            return planner.extended(plan, system=[reboot] if self._facts.driver.loaded else [])
+            return planner.with_steps(plan, system=[reboot] if self._facts.driver.loaded else [])
         if not self._desired.requirements(self._facts).is_met_by(moved):
             raise Refused(
                 f"apt has the packages that this host's driver lacks only for {moved.version},"
                 " which the playbook does not allow",
                 fix=f"allow it with --set driver.version={moved.version}",
             )
-        return self._exact(self._with_driver(rest, moved))
+        return self._pin_versions(self._with_driver(rest, moved))
 
-    def _exact(self, plan: Plan) -> Plan:
-        like = self._desired.like
+    def _pin_versions(self, plan: Plan) -> Plan:
+        proven = self._desired.proven
         if plan.only(UpgradeSystem):
-            got, upgrades = like.versions if like else {}, self._apt.simulate(["dist-upgrade"])
+            got, upgrades = proven.versions if proven else {}, self._apt.simulate(["dist-upgrade"])
             due = [each for each in upgrades if not each.old or got.get(each.name) != each.old]
             plan = planner.with_upgrade(plan, due)
         if not plan.apt_request:
             return plan
-        plan, transaction = self._like_the_canary(self._with_dockers_client(plan))
+        plan, transaction = self._pin_to_canary(self._with_dockers_client(plan))
         if (whole := self._with_whole_kernels(plan, transaction)) != plan:
-            plan, transaction = self._like_the_canary(whole)
+            plan, transaction = self._pin_to_canary(whole)
         return planner.with_transaction(plan, transaction)
 
     def _with_dockers_client(self, plan: Plan) -> Plan:
         """From Debian 13, docker.io only recommends it."""
         client = docker.ITS_CLIENT
         if docker.DOCKER_IO in plan.apt_request and client in self._apt.available(f"^{client}$"):
-            return planner.extended(plan, docker=[Install((client,), why="the docker command")])
+            return planner.with_steps(plan, docker=[Install((client,), why="the docker command")])
         return plan
 
     def _with_whole_kernels(self, plan: Plan, transaction: Sequence[PackageChange]) -> Plan:
@@ -152,31 +152,31 @@ class _Resolver:
         for new in kernel.arriving(transaction):
             available = self._apt.available(f"^{any_of(kernel.package_names(self._facts, [new]))}$")
             rest = kernel.complete_new(self._facts, new, transaction, available)
-            plan = planner.extended(plan, **{step: rest})
+            plan = planner.with_steps(plan, **{step: rest})
         return plan
 
-    def _like_the_canary(self, plan: Plan) -> tuple[Plan, list[PackageChange]]:
-        like, transaction = self._desired.like, self._apt.simulate(plan.apt_request)
+    def _pin_to_canary(self, plan: Plan) -> tuple[Plan, list[PackageChange]]:
+        proven, transaction = self._desired.proven, self._apt.simulate(plan.apt_request)
         pinned: set[str] = set()
         # An older version may bring dependencies of its own.
-        while like and (
-            mismatches := sorted({*canary_versions.mismatches(transaction, like)} - pinned)
+        while proven and (
+            mismatches := sorted({*canary_versions.mismatches(transaction, proven)} - pinned)
         ):
-            plan, pinned = canary_versions.held(plan, mismatches, like), pinned | {*mismatches}
+            plan, pinned = canary_versions.held(plan, mismatches, proven), pinned | {*mismatches}
             try:
                 transaction = self._apt.simulate(plan.apt_request)
             except Unsatisfiable as failure:
                 raise Failed(
-                    f"apt cannot install the versions that {like.canary} got: {failure}",
+                    f"apt cannot install the versions that {proven.canary} got: {failure}",
                     fix="to take the newest in their place, add --no-canary",
                 ) from None
-        if like and (pinned or self._search.is_held):
-            note = Note(f"the versions are those that {like.canary} got on {like.day}")
-            plan = planner.extended(plan, system=[note])
+        if proven and (pinned or self._search.is_held):
+            note = Note(f"the versions are those that {proven.canary} got on {proven.day}")
+            plan = planner.with_steps(plan, system=[note])
         return plan, transaction
 
 
-def _together(problems: Sequence[ProvisionError], notes: Sequence[str]) -> ProvisionError:
+def _combine(problems: Sequence[ProvisionError], notes: Sequence[str]) -> ProvisionError:
     if len(problems) == 1 and not notes:
         return problems[0]
     items = (f"- {item}".replace("\n", "\n  ") for item in (*problems, *notes))

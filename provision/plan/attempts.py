@@ -38,7 +38,7 @@ def wanted(playbook: Playbook) -> str:
     return hashlib.sha256(redact(repr(sections)).encode(errors="replace")).hexdigest()[:16]
 
 
-def carries_on(unfinished: JournalRun, plan: Plan, wanted: str, boot_id: str, today: date) -> bool:
+def resumes(unfinished: JournalRun, plan: Plan, wanted: str, boot_id: str, today: date) -> bool:
     """Whether this setup is the rest of that one, so that `rollback` takes both back as one."""
     lasting = (
         c.phase is Phase.PACKAGES or isinstance(c, WriteFile | JoinGroup) for c in plan.changes
@@ -65,7 +65,7 @@ def last_on(history: History, missed: Missed | None) -> Attempt | None:
 
 
 def _playbook(standing: list[JournalRun]) -> str | None:
-    return next((run.wanted for run in reversed(standing) if run.effects.can_be_seen), None)
+    return next((run.wanted for run in reversed(standing) if run.effects.changed_host), None)
 
 
 def untouched(attempts: Mapping[str, Attempt]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Like hosts get the very versions that the first of them got, even if newer ones have come out."""
+"""Hosts of one kind get the versions that the first of them got, even if newer ones are out."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -33,8 +33,8 @@ def installed(
     versions = {package.name: package.new for package in done if package.new}
     module = facts.driver.on_disk.get(facts.system.next_kernel)
     driver = module.version if module and any(map(package_families.is_driver, versions)) else None
-    if like := desired.like:
-        return replace(like, driver=like.driver or driver, versions=versions | like.versions)
+    if proven := desired.proven:
+        return replace(proven, driver=proven.driver or driver, versions=versions | proven.versions)
     return CanaryVersions(kind, name, desired.today, driver, versions) if versions else None
 
 
@@ -51,13 +51,13 @@ def recalled(
     return None if had_it and not own.is_unproven_canary else newest
 
 
-def mismatches(transaction: Iterable[PackageChange], like: CanaryVersions) -> list[str]:
+def mismatches(transaction: Iterable[PackageChange], proven: CanaryVersions) -> list[str]:
     """The packages that apt would bring to another version than the canary's."""
-    return [p.name for p in transaction if p.new and like.versions.get(p.name, p.new) != p.new]
+    return [p.name for p in transaction if p.new and proven.versions.get(p.name, p.new) != p.new]
 
 
-def held(plan: Plan, names: Sequence[str], like: CanaryVersions) -> Plan:
-    pins = {name: f"{name}={like.versions[name]}" for name in names}
+def held(plan: Plan, names: Sequence[str], proven: CanaryVersions) -> Plan:
+    pins = {name: f"{name}={proven.versions[name]}" for name in names}
 
     def pinned(change: Change) -> Change:
         if not isinstance(change, Install):
@@ -69,5 +69,5 @@ def held(plan: Plan, names: Sequence[str], like: CanaryVersions) -> Plan:
     if not (rest := tuple(pin for pin in pins.values() if pin not in plan.apt_request)):
         return plan
     last = max(n for n, c in enumerate(plan.changes) if c.phase is Install.phase)
-    extra = Install(rest, why=f"as on {like.canary}", step=plan.changes[last].step)
+    extra = Install(rest, why=f"as on {proven.canary}", step=plan.changes[last].step)
     return replace(plan, changes=(*plan.changes[: last + 1], extra, *plan.changes[last + 1 :]))

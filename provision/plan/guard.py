@@ -18,7 +18,7 @@ _MOST_NAMED = 20
 
 def find_blocker(facts: Facts, change: Change) -> Busy | None:
     try:
-        if hit := list(dict.fromkeys(_victims(facts, change.disturbs))):
+        if hit := list(dict.fromkeys(_interrupted(facts, change.disturbs))):
             return Busy(f'"{change.summary}" would interrupt {listed(hit, _MOST_NAMED)}', fix=_FIX)
         if Disturbs.RELOAD in change.disturbs and (hit := _at_risk_from_reload(facts)):
             names = listed(hit, _MOST_NAMED)
@@ -32,7 +32,7 @@ def find_blocker(facts: Facts, change: Change) -> Busy | None:
     return None
 
 
-def _victims(facts: Facts, disturbs: Disturbs) -> Iterator[str]:
+def _interrupted(facts: Facts, disturbs: Disturbs) -> Iterator[str]:
     if Disturbs.GPU_JOBS in disturbs:
         yield from _gpu_jobs(facts)
     if Disturbs.CONTAINERS in disturbs:
@@ -41,7 +41,7 @@ def _victims(facts: Facts, disturbs: Disturbs) -> Iterator[str]:
     if Disturbs.CONTAINERD in disturbs:
         yield from facts.neighbours.on_containerd
     if Disturbs.THE_REST in disturbs:
-        yield from _the_rest(facts)
+        yield from _other_work(facts)
 
 
 def _unlisted(facts: Facts) -> list[Task]:
@@ -50,7 +50,7 @@ def _unlisted(facts: Facts) -> list[Task]:
     return [task for task in facts.neighbours.tasks if task.is_dockers and task.id not in known]
 
 
-def _the_rest(facts: Facts) -> Iterator[str]:
+def _other_work(facts: Facts) -> Iterator[str]:
     neighbours = facts.neighbours
     dockers = {container.id for container in facts.containers}
     named = dockers | {task.id for task in neighbours.tasks}

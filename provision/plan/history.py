@@ -44,7 +44,7 @@ class Effects:
         return [file for file in net.values() if file.before != file.after]
 
     @property
-    def can_be_seen(self) -> bool:
+    def changed_host(self) -> bool:
         return bool(self.packages or self.files or any(e.group or e.undo for e in self.entries))
 
     @property
@@ -95,7 +95,7 @@ class History:
             if run.task == "setup":
                 self.standing.append(run)
                 self._logins += (entry for entry in _begun(run.entries) if entry.registry)
-                last_visible = [run] if run.effects.can_be_seen and not ids else last_visible
+                last_visible = [run] if run.effects.changed_host and not ids else last_visible
             elif run.task == "uninstall":
                 ids = {each.id for each in self.standing}
             else:  # Release 0.1.0 did not say which run it took back.

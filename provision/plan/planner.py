@@ -49,7 +49,7 @@ def without_driver(facts: Facts, desired: DesiredState) -> Plan:
         # A restart that several steps ask for waits for the last of them.
         again = {result.key for result in results if isinstance(result, Run | Service)}
         plan = replace(plan, changes=tuple(c for c in plan.changes if c.key not in again))
-        plan = extended(plan, **{step.name: results})
+        plan = with_steps(plan, **{step.name: results})
     return plan
 
 
@@ -64,10 +64,12 @@ def with_driver(
     choice: Candidate | Module,
     available: AvailablePackages,
 ) -> Plan:
-    plan = extended(plan, driver=driver.plan(facts, desired.requirements(facts), choice, available))
+    plan = with_steps(
+        plan, driver=driver.plan(facts, desired.requirements(facts), choice, available)
+    )
     if isinstance(choice, Candidate):
-        plan = extended(plan, updates=updates.plan(facts, desired, installing=True))
-    return extended(plan, toolkit=cdi.plan(facts, before_reboot=bool(plan.only(Reboot))))
+        plan = with_steps(plan, updates=updates.plan(facts, desired, installing=True))
+    return with_steps(plan, toolkit=cdi.plan(facts, before_reboot=bool(plan.only(Reboot))))
 
 
 def repositories(plan: Plan) -> list[Repository]:
@@ -120,11 +122,11 @@ def with_upgrade(plan: Plan, upgraded: Sequence[PackageChange]) -> Plan:
     if not upgraded:
         return replace(plan, changes=tuple(c for c in plan.changes if type(c) is not UpgradeSystem))
     if system.expects_reboot(upgraded):
-        return extended(plan, system=[Reboot(why="if the upgraded packages ask for it")])
+        return with_steps(plan, system=[Reboot(why="if the upgraded packages ask for it")])
     return plan
 
 
-def extended(plan: Plan, **steps: Iterable[Change | Note]) -> Plan:
+def with_steps(plan: Plan, **steps: Iterable[Change | Note]) -> Plan:
     """Two steps that ask for the same restart, or for a reboot, get one."""
     changes, notes = list(plan.changes), list(plan.notes)
     for step, results in steps.items():

@@ -15,23 +15,23 @@ COLLECTORS = ("boot", "system", "driver", "packages", "kernel_modules")
 def find_blocker(facts: Facts, coming: Plan | None = None) -> RebootNeeded | None:
     """Before a plan that brings a driver, what that plan may change is judged later."""
     try:
-        doubts = list(_doubts(facts))
+        risks = list(_risks(facts))
         if not (coming and kernel.is_touched_by(coming.transaction)):
-            doubts += _kernel_doubts(facts)
+            risks += _kernel_risks(facts)
         if not coming:
-            doubts += _driver_doubts(facts)
+            risks += _driver_risks(facts)
     except UnknownFact as unknown:
-        doubts = [str(unknown)]
-    if not doubts:
+        risks = [str(unknown)]
+    if not risks:
         return None
     return RebootNeeded(
-        f"a reboot is needed, and the host may not come back whole: {'; '.join(doubts)}",
+        f"a reboot is needed, and the host may not come back whole: {'; '.join(risks)}",
         fix="correct that, and run again; or, if you can do without it, leave out --reboot and"
         " reboot the host from its console",
     )
 
 
-def _doubts(facts: Facts) -> Iterator[str]:
+def _risks(facts: Facts) -> Iterator[str]:
     boot = facts.boot
     if boot.locked_disks:
         yield f"the encrypted disk {', '.join(boot.locked_disks)} will ask for a passphrase"
@@ -45,7 +45,7 @@ def _doubts(facts: Facts) -> Iterator[str]:
         yield "the boot loader does not say which kernel it starts"
 
 
-def _kernel_doubts(facts: Facts) -> Iterator[str]:
+def _kernel_risks(facts: Facts) -> Iterator[str]:
     boot, running, upcoming = facts.boot, facts.system.kernel, facts.system.next_kernel
     if lost := facts.kernel_modules.lost_in(upcoming):
         yield f"kernel {upcoming}, which boots next, lacks {', '.join(lost)}"
@@ -60,6 +60,6 @@ def _kernel_doubts(facts: Facts) -> Iterator[str]:
         yield f"kernel {upcoming}, which boots next, has no initramfs"
 
 
-def _driver_doubts(facts: Facts) -> Iterator[str]:
+def _driver_risks(facts: Facts) -> Iterator[str]:
     if existing.installed(facts) and facts.system.next_kernel not in facts.driver.on_disk:
         yield f"kernel {facts.system.next_kernel}, which boots next, has no NVIDIA module"

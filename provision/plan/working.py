@@ -147,7 +147,7 @@ def _traffic(facts: Facts) -> Iterator[tuple[str, str]]:
 
 def _cdi(facts: Facts) -> Iterator[tuple[str, str]]:
     names = sorted({name for spec in facts.cdi.specs for name in spec.devices})
-    return ((name, "CDI devices do not resolve") for name in filter(facts.cdi.offers, names))
+    return ((name, "CDI devices do not resolve") for name in filter(facts.cdi.resolves, names))
 
 
 def _apt(facts: Facts) -> list[tuple[str, str]]:

@@ -25,9 +25,9 @@ class AvailablePackage:
 
 
 class AvailablePackages:
-    def __init__(self, offers: Iterable[AvailablePackage] = ()) -> None:
+    def __init__(self, packages: Iterable[AvailablePackage] = ()) -> None:
         self._by_name: dict[str, list[AvailablePackage]] = {}
-        for package in offers:
+        for package in packages:
             self._by_name.setdefault(package.name, []).append(package)
 
     def __contains__(self, name: str) -> bool:
@@ -41,18 +41,18 @@ class AvailablePackages:
         return self._by_name.get(name, [])
 
     def matching(self, pattern: str) -> Iterator[tuple[re.Match[str], AvailablePackage]]:
-        for name, offers in self._by_name.items():
+        for name, packages in self._by_name.items():
             if found := re.fullmatch(pattern, name):
-                yield from ((found, package) for package in offers if package.driver_version)
+                yield from ((found, package) for package in packages if package.driver_version)
 
     def of_driver(self, name: str, driver_version: str) -> AvailablePackage | None:
-        offers = self._by_name.get(name, ())
-        return next((each for each in offers if each.driver_version == driver_version), None)
+        packages = self._by_name.get(name, ())
+        return next((each for each in packages if each.driver_version == driver_version), None)
 
     def beside(self, model: AvailablePackage, *names: str) -> list[AvailablePackage]:
         """Those of the names that were built together with `model`."""
-        offers = (package for name in names for package in self._by_name.get(name, ()))
-        return [package for package in offers if package.version == model.version]
+        packages = (package for name in names for package in self._by_name.get(name, ()))
+        return [package for package in packages if package.version == model.version]
 
     def family(self, roots: Iterable[AvailablePackage]) -> list[AvailablePackage]:
         """With their dependencies of the same version, which apt would not pick if not newest."""

@@ -18,7 +18,7 @@ class DesiredState:
     ngc_key: NgcKey | None = None
     allow_no_gpu: bool = False
     certificates: str = ""  # Those in network.ca_file.
-    like: CanaryVersions | None = None  # The versions to keep to.
+    proven: CanaryVersions | None = None  # The versions to keep to.
     failed_builds: tuple[str, ...] = ()  # Driver versions whose module did not build in this run.
 
     def requirements(self, facts: Facts) -> DriverRequirements:

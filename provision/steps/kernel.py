@@ -42,7 +42,7 @@ def is_touched_by(transaction: Iterable[PackageChange]) -> bool:
 
 
 def package_names(facts: Facts, kernels: Iterable[str]) -> list[str]:
-    """All that the functions below may look for in apt's offers."""
+    """All that the functions below may look for among the available packages."""
     parts = [name for kernel in kernels for name in _missing_parts(facts, kernel)]
     return [*parts, *_metas(facts), *(f"linux-image-{name}" for name in _followed(facts))]
 
@@ -139,9 +139,9 @@ def _held(facts: Facts) -> list[str]:
 def _images(facts: Facts, available: AvailablePackages) -> Iterator[tuple[AvailablePackage, str]]:
     """Each version of the host's image meta-packages, with the kernel that it brings."""
     for flavour in _followed(facts):
-        for offer in available.versions_of(f"linux-image-{flavour}"):
-            found = (re.fullmatch(_IMAGE, name) for name in offer.depends)
-            yield from ((offer, each[1]) for each in found if each)
+        for meta in available.versions_of(f"linux-image-{flavour}"):
+            found = (re.fullmatch(_IMAGE, name) for name in meta.depends)
+            yield from ((meta, each[1]) for each in found if each)
 
 
 def _flavour(kernel: str) -> str:

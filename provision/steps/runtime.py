@@ -64,7 +64,7 @@ def gpus_flag_uses_hook(facts: Facts) -> bool:
         return False  # It takes the hook out, and lists the devices itself.
     has_seen_toolkit = TOOLKIT_FILES not in facts.docker.started_before
     uses_cdi = daemon.is_at_least(*_GPUS_THROUGH_CDI) and daemon.has_cdi and has_seen_toolkit
-    return not (uses_cdi and facts.cdi.offers("all"))
+    return not (uses_cdi and facts.cdi.resolves("all"))
 
 
 STEP = Step(

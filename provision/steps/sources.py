@@ -76,12 +76,12 @@ def plan(facts: Facts, repository: Repository, key: str) -> Iterator[WriteSource
     options = f"[arch={facts.system.architecture} signed-by={key_path}]"
     line = f"deb {options} {repository.url} {repository.suite} {repository.component}".rstrip()
     earlier = [entry for entry in entries(facts.files) if entry.signed_by == key_path]
-    rivals = [
+    replaced = [
         entry
         for entry in (*existing(facts, repository), *_retired(facts, repository), *earlier)
         if facts.files.texts[entry.file][slice(*entry.span)] != line
     ]
-    texts = _without(facts, rivals)
+    texts = _without(facts, replaced)
     path = _list_path(repository)
     text = texts.get(path, facts.files.get(path) or "")
     if line not in text.splitlines():

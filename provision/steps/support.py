@@ -18,11 +18,11 @@ _ELSEWHERE = {
 def plan(facts: Facts, desired: DesiredState) -> Iterator[Note]:
     yield from _platform(facts)
     hardware = facts.hardware
-    lent = ", ".join(card.address for card in hardware.passed_through)
+    on_vfio = ", ".join(card.address for card in hardware.passed_through)
     if not hardware.cards and not desired.allow_no_gpu:
-        if lent:
+        if on_vfio:
             raise Refused(
-                f"every GPU is set aside for virtual machines, with vfio: {lent}",
+                f"every GPU is set aside for virtual machines, with vfio: {on_vfio}",
                 fix="run setup in the guest; or remove the vfio ids from /etc/modprobe.d and the"
                 " kernel's command line, and reboot",
                 cause="gpu-bound-to-vfio",
@@ -31,8 +31,8 @@ def plan(facts: Facts, desired: DesiredState) -> Iterator[Note]:
             "there is no NVIDIA GPU on the PCI bus",
             fix="to bake an image or test without one, add --allow-no-gpu",
         )
-    if lent:
-        yield Note(f"left alone, since vfio holds them for virtual machines: {lent}")
+    if on_vfio:
+        yield Note(f"left alone, since vfio holds them for virtual machines: {on_vfio}")
 
 
 def _platform(facts: Facts) -> Iterator[Note]:

@@ -123,10 +123,10 @@ class HostTask(ABC):
     def _read(self) -> None:
         self.facts = self._gather()
         activity = self.facts.activity
-        if activity.holder and lock.stands_in_the_way(activity.holder):
+        if activity.holder and lock.is_another_live_run(activity.holder):
             raise lock.locked_by(activity.holder)
         if starter := activity.job_holder:
-            if starter.person != lock.ourselves().person:
+            if starter.person != lock.own_holder().person:
                 raise lock.locked_by(starter)
             self._host.progress("waiting for the job of an earlier run")
             self._context().follow_job()
@@ -154,7 +154,7 @@ class HostTask(ABC):
         self.make_plan()
 
     def _apply_checked(self, plan: Plan) -> None:
-        """Raises `Harm` as soon as a change has broken what worked."""
+        """Raises `Regression` as soon as a change has broken what worked."""
         if any(change.phase in (Phase.PACKAGES, Phase.RESTARTS) for change in plan.changes):
             self._take_baseline().expect(plan)
         self._apply_unchecked(plan, prove=self._baseline.check if self._baseline else None)

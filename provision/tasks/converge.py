@@ -45,7 +45,7 @@ class Converger(Recovering):
 
     def _recorder(self) -> Recorder:
         run, boot_id = History(self.facts.journal).open_run(self.name), self.facts.system.boot_id
-        if run and attempts.carries_on(run, self.plan, self.wanted, boot_id, date.today()):
+        if run and attempts.resumes(run, self.plan, self.wanted, boot_id, date.today()):
             return Recorder(self.name, run.id, run.wanted or self.wanted)
         return Recorder(self.name, THIS_RUN, self.wanted)
 
@@ -53,12 +53,14 @@ class Converger(Recovering):
         if damage := self.facts.journal.damage:
             self._host.note(f"{damage}; {damage.fix}")
         held = {blocker.step for blocker in self._blockers}
-        host, like = self._host, self.desired.like
+        host, proven = self._host, self.desired.proven
         try:
             return make_plan(host.connection, self.facts, self.desired, held, host.progress)
         except (NoDriver, Unsatisfiable):
-            if like and like.driver:
-                host.note(f"without --no-canary, the driver must be {like.canary}'s {like.driver}")
+            if proven and proven.driver:
+                host.note(
+                    f"without --no-canary, the driver must be {proven.canary}'s {proven.driver}"
+                )
             raise
 
     def _change(self) -> None:
@@ -126,9 +128,9 @@ class Converger(Recovering):
                 version = self._remove_first_driver(failure)
                 outcome = "" if version else self._recover(failure)
             except ProvisionError as second:
-                raise _with(failure, f"putting it back failed too: {second}") from None
+                raise _with_outcome(failure, f"putting it back failed too: {second}") from None
             if not version:
-                raise _with(failure, outcome) from None
+                raise _with_outcome(failure, outcome) from None
             self._plan_without(version, failure)
             return False
 
@@ -153,11 +155,11 @@ class Converger(Recovering):
         self._host.log.write(str(failure))
         outcome = f"no driver is installed; these did not build: {', '.join(failed)}"
         if len(failed) >= _MOST_FAILED_BUILDS:
-            raise _with(failure, outcome)
+            raise _with_outcome(failure, outcome)
         try:
             self._replan()
         except NoDriver:
-            raise _with(failure, f"{outcome}, and no other fits") from None
+            raise _with_outcome(failure, f"{outcome}, and no other fits") from None
         self._host.report.packages = History(self.facts.journal).under_way.packages
         kernel = self.facts.system.next_kernel
         self._host.note(f"driver {version} does not build for kernel {kernel}, and was removed")
@@ -179,5 +181,5 @@ class Converger(Recovering):
             self._end()
 
 
-def _with(failure: Failed, outcome: str) -> Failed:
+def _with_outcome(failure: Failed, outcome: str) -> Failed:
     return Failed(f"{failure}\n{outcome}".rstrip(), fix=failure.fix, cause=failure.cause)

@@ -19,7 +19,9 @@ def store_key(host: Host, key: NgcKey) -> None:
         raise Refused("this host's playbook turns the login off", fix="add --set ngc.login=true")
     connection, playbook = host.connection, host.playbook
     facts = gather(connection, playbook, ["accounts", "ngc"], playbook.ngc.user or None)
-    plan = planner.extended(Plan(), ngc=ngc.plan(facts, DesiredState(playbook, date.today(), key)))
+    plan = planner.with_steps(
+        Plan(), ngc=ngc.plan(facts, DesiredState(playbook, date.today(), key))
+    )
     for login in plan.only(Login):
         host.starting(login)
         log_in(connection, login)

@@ -64,7 +64,7 @@ class Baseline:
         return self._lost(leaving_out)
 
     def restoring(self, lost: Sequence[WorkingPart]) -> Plan:
-        return planner.extended(Plan(), recovery=working.restore(lost, self._before, self._now))
+        return planner.with_steps(Plan(), recovery=working.restore(lost, self._before, self._now))
 
     def stopped_monitors(self) -> Plan:
         """The guard lets us stop them, and that is no reason to leave them stopped."""

@@ -54,9 +54,11 @@ class Setup(FleetTask[Converger]):
         if task.facts.hardware.cards:  # Or `verify` would not miss them.
             host.target = structs.replace(host.target, allow_no_gpu=False)
         kind = canary_versions.kind(task.facts, host.playbook)
-        like = canary_versions.recalled(kind, host.target, self._records, today)
+        proven = canary_versions.recalled(kind, host.target, self._records, today)
         trusted = self._certificates.get(host.playbook.network.ca_file, "")
-        task.desired = DesiredState(host.playbook, today, self.ngc_key, allow_no_gpu, trusted, like)
+        task.desired = DesiredState(
+            host.playbook, today, self.ngc_key, allow_no_gpu, trusted, proven
+        )
         return task
 
     def before_planning(self, tasks: Mapping[Host, Converger]) -> None:

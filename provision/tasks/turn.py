@@ -71,7 +71,7 @@ class RolloutTurn:
         if self.before and drains:
             run_hook("--before", self.before, host)
         if turn.proven:
-            task.desired = replace(task.desired, like=turn.proven)
+            task.desired = replace(task.desired, proven=turn.proven)
         if drains or turn.has_waited or self.plans_are_old or turn.proven:
             task.refresh()
         task.apply()

@@ -78,10 +78,10 @@ class Undo(HostTask):
             self._apply_checked(self.plan)
         except (
             Regression
-        ) as harm:  # Packages that are gone cannot be put back, but what stopped can.
+        ) as broken:  # Packages that are gone cannot be put back, but what stopped can.
             still = self._restore(self._take_baseline())
             outcome = f"still broken: {still}" if still else "that was started again"
-            raise Failed(f"{harm}\n{outcome}", fix="run the same command again") from None
+            raise Failed(f"{broken}\n{outcome}", fix="run the same command again") from None
         self._read()
         left = tasks.plan(self.facts, self.name, self._effects(self.facts)).changes
         if stuck := [c for c in left if c.phase is Phase.PACKAGES or isinstance(c, WriteFile)]:
@@ -99,7 +99,7 @@ class Undo(HostTask):
         rest = tasks.afterwards(self.facts)
         if again := rest.only(Reboot):
             raise Failed(f"the reboot did not help: {again[0].why}", fix=self._read_the_log)
-        if doubt := tasks.doubt_about_driver(self.facts):
-            raise Failed(doubt, fix="run setup, which installs a driver for that kernel")
+        if problem := tasks.driver_problem(self.facts):
+            raise Failed(problem, fix="run setup, which installs a driver for that kernel")
         self._apply_checked(rest)
         self._end()

@@ -66,7 +66,7 @@ def collect(
     def find_slots() -> list[idle.Slot]:
         return list(idle.slots(gather(runner, playbook, idle.COLLECTORS, root)))
 
-    def probe(look: Callable[[Engine], T], wanted: object, on_gpus: bool = True) -> T | Verdict:
+    def probe(run: Callable[[Engine], T], wanted: object, on_gpus: bool = True) -> T | Verdict:
         if not wanted or playbook.docker.package == "none":
             return Skip("the playbook does not ask for it")
         if scope.quick:
@@ -74,7 +74,7 @@ def collect(
         try:
             if not facts.docker.daemon or (on_gpus and not driver_answers):
                 return Unknown("Docker or the driver does not answer")
-            return look(Engine(runner, playbook, facts.docker.daemon, progress))
+            return run(Engine(runner, playbook, facts.docker.daemon, progress))
         except Verdict as verdict:
             return verdict
         except Failed as error:

@@ -49,7 +49,7 @@ class CheckPlugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        if check := self.results_by_host[self.host_of(item)].obstructed(self.spec_of(item)):
+        if check := self.results_by_host[self.host_of(item)].blocked_result(self.spec_of(item)):
             item.stash[RESULT] = check
             pytest.skip(check.detail)
 

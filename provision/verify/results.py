@@ -18,7 +18,7 @@ class CheckSpec:
 class CheckResults:
     checks: dict[str, Check] = field(default_factory=dict)
 
-    def obstructed(self, spec: CheckSpec) -> Check | None:
+    def blocked_result(self, spec: CheckSpec) -> Check | None:
         """The result of a check that cannot be made."""
         needed = [self.checks[each] for each in spec.needs if each in self.checks]
         for check in needed:

@@ -26,10 +26,10 @@ def pytest_configure(config: pytest.Config) -> None:
     if not config.getoption("--hosts", None) and not config.getoption("--help"):
         raise pytest.UsageError("name the hosts, as in --hosts=ssh://dgx1 or --hosts=local://")
     config.pluginmanager.register(fixtures)
-    config.pluginmanager.register(_Plain(config))
+    config.pluginmanager.register(_StandalonePlugin(config))
 
 
-class _Plain(CheckPlugin):
+class _StandalonePlugin(CheckPlugin):
     def __init__(self, config: pytest.Config) -> None:
         super().__init__()
         try:

@@ -20,7 +20,7 @@ _OPTIONS = (
     "-oDpkg::Options::=--force-confold",
 )
 RETRY_PAUSES = (2, 8)  # Seconds before the second and third try.
-_PASSING = (
+_TRANSIENT = (
     r"Hash Sum mismatch|unexpected size|\b(429|50[0234]) |Connection (failed|reset)|Undetermined"
 )
 _INSTALL = re.compile(r"(?m)^Inst (\S+) (?:\[(\S+)\] )?\((\S+) ")
@@ -68,9 +68,9 @@ def fetch_failures(stdout: str) -> list[str]:
     return list(dict.fromkeys(f"{what}: {' '.join(why.split())}" for what, why in found))
 
 
-def may_pass(failure: str) -> bool:
+def is_transient(failure: str) -> bool:
     """A fault of the moment, such as a mirror in the middle of its sync."""
-    return bool(re.search(_PASSING, failure))
+    return bool(re.search(_TRANSIENT, failure))
 
 
 def parse_sizes(text: str, transaction: Sequence[PackageChange]) -> Sizes:

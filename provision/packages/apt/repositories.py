@@ -15,7 +15,7 @@ from provision.steps.changes import WriteSource
 _KEY_TROUBLE = ("NO_PUBKEY", "EXPKEYSIG", "signature", "not signed")
 
 
-class Trial:
+class StagedSources:
     def __init__(self, apt: Sandbox, facts: Facts, playbook: Playbook) -> None:
         self._apt, self._facts, self._playbook = apt, facts, playbook
         self._keys: dict[Repository, str] = {}
@@ -30,8 +30,8 @@ class Trial:
         vendors = [
             sources.repository(name, self._facts, self._playbook) for name in sources.VENDORS
         ]
-        tangled = [each for each in vendors if sources.is_in_conflict(self._facts, each)]
-        wanted = list(dict.fromkeys([*needed, *tangled]))
+        clashing = [each for each in vendors if sources.is_in_conflict(self._facts, each)]
+        wanted = list(dict.fromkeys([*needed, *clashing]))
         if sources.only_the_hosts(self._facts, self._playbook):
             wanted = []
         for repository in wanted:

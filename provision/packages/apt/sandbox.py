@@ -108,7 +108,7 @@ class Sandbox:
             url,
         ]
         script = f"rm -f {file}; {shlex.join(helper)} {file} >/dev/null && base64 -w0 {file}"
-        result = self._patiently(script, lambda result: apt_cli.problems(result.stderr))
+        result = self._run_retrying(script, lambda result: apt_cli.problems(result.stderr))
         if not result.ok:
             reason = next(iter(apt_cli.problems(result.stderr)), result.error_tail)
             raise DownloadFailed(reason)
@@ -132,7 +132,7 @@ class Sandbox:
     def update(self) -> list[str]:
         """Fetch the package lists, and return those that could not be had."""
         command = apt_cli.apt_get([*self._config, "update"])
-        result = self._patiently(command, lambda result: apt_cli.fetch_failures(result.stdout))
+        result = self._run_retrying(command, lambda result: apt_cli.fetch_failures(result.stdout))
         failures = apt_cli.fetch_failures(result.stdout)
         if not result.ok and not failures:
             said = result.error_tail.replace(self._folder, "")
@@ -160,10 +160,10 @@ names=$(printf '%s\\n' "$all" | grep -E {shlex.quote(pattern)}) || exit 0
         result = self._connection.run(script, user=ROOT, log_as="read the packages' sizes")
         return apt_cli.parse_sizes(result.stdout, transaction)
 
-    def _patiently(self, script: str, failures: Callable[[Result], list[str]]) -> Result:
+    def _run_retrying(self, script: str, failures: Callable[[Result], list[str]]) -> Result:
         for pause in (*apt_cli.RETRY_PAUSES, None):
             result = self._connection.run(script, user=ROOT, timeout=self._timeout)
-            if pause is None or not any(map(apt_cli.may_pass, failures(result))):
+            if pause is None or not any(map(apt_cli.is_transient, failures(result))):
                 break
             time.sleep(pause)
         return result

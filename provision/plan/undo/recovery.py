@@ -35,13 +35,13 @@ def failed_upgrade(facts: Facts) -> Effects:
 
 
 def put_back(facts: Facts, done: Effects, why: str) -> Plan:
-    return planner.extended(Plan(), recovery=tasks.taking_back(facts, "rollback", done, why))
+    return planner.with_steps(Plan(), recovery=tasks.taking_back(facts, "rollback", done, why))
 
 
 def after_reboot(facts: Facts) -> Plan:
     """The earlier driver is back. Nothing may have loaded it yet, and CDI specs name the other."""
     load = Run("load the earlier driver", (("modprobe", "nvidia"),), why="it was loaded before")
-    return planner.extended(Plan(), recovery=[load, *cdi.plan_stale(facts)])
+    return planner.with_steps(Plan(), recovery=[load, *cdi.plan_stale(facts)])
 
 
 def without_new_settings(facts: Facts) -> Plan:
@@ -53,7 +53,7 @@ def without_new_settings(facts: Facts) -> Plan:
         undone = list(files.as_before(facts, settings, why, docker_stays=True, over_edits=True))
         has_unit = any("/systemd/" in file.path for file in settings)
         start = [units.reload(DOCKER, why)] if has_unit else []
-        return planner.extended(
+        return planner.with_steps(
             Plan(), recovery=[*undone, *start, Service("restart", DOCKER, why=why)]
         )
     return Plan()
@@ -75,7 +75,7 @@ def without_first_driver(facts: Facts, version: str) -> Plan:
     added = [each for each in done.packages if package_families.is_driver(each.name)]
     sources = [file for file in done.files if re.search(_DRIVER_SOURCE, file.path)]
     undone = files.as_before(facts, sources, why, docker_stays=True, over_edits=False)
-    return planner.extended(Plan(), recovery=[*packages.only_added(facts, added, why), *undone])
+    return planner.with_steps(Plan(), recovery=[*packages.only_added(facts, added, why), *undone])
 
 
 def _has_module(facts: Facts) -> bool:

@@ -27,7 +27,7 @@ def runs(facts: Facts, to: str | None) -> list[JournalRun]:
     earlier, since = history.runs[: ids.index(to)], history.runs[ids.index(to) :]
     for run in earlier:
         undoer = history.taken_back_by.get(run.id)
-        if undoer and undoer in since and run.effects.can_be_seen:
+        if undoer and undoer in since and run.effects.changed_host:
             raise Refused(
                 f"this cannot be rolled back: the {undoer.task} {undoer.id} took back run {run.id},"
                 " and rollback does not make changes again",
@@ -42,7 +42,7 @@ def nothing_to_do(facts: Facts, task: Task, reason: str = "") -> Plan:
         return owed
     if history.open_run(task):
         return Plan(notes=(f"the unfinished {task} has nothing left to change",))
-    if not (left := [run for run in history.standing if run.effects.can_be_seen]):
+    if not (left := [run for run in history.standing if run.effects.changed_host]):
         return Plan(notes=("no setup is left to take back on this host",))
     if not reason and (last := history.last_setup):
         undoer = history.taken_back_by.get(last.id)
@@ -61,7 +61,7 @@ def plan(facts: Facts, task: Task, done: Effects) -> Plan:
         loaded = facts.driver.loaded.version
         if not any(loaded in (each.old or "") for each in done.packages):
             moves.append(Reboot(why=f"driver {loaded} is loaded, and the earlier must replace it"))
-    return planner.extended(Plan(), **{task: moves})
+    return planner.with_steps(Plan(), **{task: moves})
 
 
 def taking_back(facts: Facts, task: Task, done: Effects, why: str) -> list[Change | Note]:
@@ -93,11 +93,11 @@ def afterwards(facts: Facts) -> Plan:
     module, loaded = existing.installed(facts), facts.driver.loaded
     if module and loaded not in (None, module):
         why = f"driver {loaded} is loaded, and {module} must replace it"
-        return planner.extended(Plan(), rollback=[Reboot(why=why)])
-    return planner.extended(Plan(), rollback=cdi.plan_stale(facts) if module and loaded else ())
+        return planner.with_steps(Plan(), rollback=[Reboot(why=why)])
+    return planner.with_steps(Plan(), rollback=cdi.plan_stale(facts) if module and loaded else ())
 
 
-def doubt_about_driver(facts: Facts) -> str | None:
+def driver_problem(facts: Facts) -> str | None:
     """After a rollback that has put a driver back."""
     kernel = facts.system.next_kernel
     if facts.driver.loaded and facts.driver.on_disk and kernel not in facts.driver.on_disk:

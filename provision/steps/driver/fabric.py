@@ -31,7 +31,7 @@ def packages(facts: Facts, module: Module, available: AvailablePackages) -> tupl
         found = (
             available.of_driver(each, module.version) for each in (f"{name}-{module.branch}", name)
         )
-        return tuple(offer.pinned for offer in found if offer)[:1]
+        return tuple(package.pinned for package in found if package)[:1]
 
     manager = matching("nvidia-fabricmanager")
     if not facts.hardware.has_managed_switches:

@@ -17,18 +17,18 @@ from provision.steps.sources import VENDORS
 from provision.tasks.upstream import web
 
 _WORKERS = 4
-_Look = Callable[[], object]
+_Probe = Callable[[], object]
 
 
 def audit(playbook: Playbook, releases: Sequence[str], cpus: Sequence[str]) -> list[Check]:
-    looks = dict(_looks(playbook, releases, cpus))
+    probes = dict(_probes(playbook, releases, cpus))
     with ThreadPoolExecutor(_WORKERS) as pool:
-        return list(pool.map(_check, looks, looks.values()))
+        return list(pool.map(_check, probes, probes.values()))
 
 
-def _looks(
+def _probes(
     playbook: Playbook, releases: Sequence[str], cpus: Sequence[str]
-) -> Iterator[tuple[tuple[str, str], _Look]]:
+) -> Iterator[tuple[tuple[str, str], _Probe]]:
     seconds = playbook.timeouts.command
     for name, release, cpu in product(VENDORS, releases, cpus):
         if name == "ppa" and not release.startswith("ubuntu"):
@@ -55,10 +55,10 @@ def _require_pinned_key(repository: Repository, seconds: int) -> None:
     pinned_key(web.fetch(repository.key_url, seconds), repository)
 
 
-def _check(collector: tuple[str, str], look: _Look) -> Check:
-    kind, where = collector
+def _check(target: tuple[str, str], probe: _Probe) -> Check:
+    kind, where = target
     try:
-        look()
+        probe()
     except Failed as failure:
         return Check(kind, Status.FAIL, f"{where}: {failure}", fix=failure.fix)
     except web.FETCH_ERRORS as error:

@@ -83,7 +83,7 @@ def docker_flags(chosen: Sequence[GpuDevice], facts: Facts, account: Account) ->
     """CUDA's images ask for every GPU, which a default NVIDIA runtime would grant."""
     uuids, daemon = [device.uuid for device in chosen], facts.docker.daemon
     assert daemon
-    if not chosen or (daemon.has_cdi and all(map(facts.cdi.offers, uuids))):
+    if not chosen or (daemon.has_cdi and all(map(facts.cdi.resolves, uuids))):
         cdi = (f"--device=nvidia.com/gpu={uuid}" for uuid in uuids)
         return [*cdi, "--env=NVIDIA_VISIBLE_DEVICES=void"]
     if daemon.is_at_least(19, 3):

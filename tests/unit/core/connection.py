@@ -5,7 +5,7 @@ import re
 import shlex
 from contextlib import contextmanager
 
-from provision.apply.lock import ourselves
+from provision.apply.lock import own_holder
 from provision.facts.activity import APT_COPIES, JOB_FOLDER, LOCK_FILE
 from provision.log import HostLog
 from provision.transport.connection import ROOT, Connection
@@ -46,7 +46,7 @@ class ScriptedConnection(Connection):
         if self.machine.locked_by:
             yield self.machine.locked_by
             return
-        self.machine.locked_by = ourselves().encoded
+        self.machine.locked_by = own_holder().encoded
         try:
             yield "held"
         finally:
@@ -101,7 +101,7 @@ class ScriptedConnection(Connection):
 
     def _journalled(self, script, user, stdin):
         assert user == ROOT
-        assert self.machine.locked_by == ourselves().encoded, f"run without the lock:\n{script}"
+        assert self.machine.locked_by == own_holder().encoded, f"run without the lock:\n{script}"
         quoted = re.search(r"""printf '\{%s,"event".*?' (.*) "\$1" """, script)[1]
         entry = json.loads(f"{{{shlex.split(quoted)[0]}}}") | {"boot": self.machine.boot_id}
 

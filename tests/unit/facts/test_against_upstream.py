@@ -67,7 +67,7 @@ def spec(edits="{}", name="all", kind="nvidia.com/gpu"):
 )
 def test_which_cdi_specs_count(tmp_path, files, count, resolves):
     found = read_specs(tmp_path, **files)
-    assert (len(found.specs), found.offers("all")) == (count, resolves)
+    assert (len(found.specs), found.resolves("all")) == (count, resolves)
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,7 @@ def test_over_a_fleet_only_the_hosts_of_the_newest_attempt_are_rolled_back():
 def test_which_setup_is_the_rest_of_an_unfinished_one(wanted, time, changes, expected):
     unfinished = history(run("1", ended=False, wanted=wanted, time=time)).open_run("setup")
     plan = Plan((JoinGroup("x", "docker", why=""),) * changes)
-    assert attempts.carries_on(unfinished, plan, "same", "boot", TODAY) == expected
+    assert attempts.resumes(unfinished, plan, "same", "boot", TODAY) == expected
 
 
 def test_uninstall_keeps_kernels_and_a_driver_that_replaced_the_hosts_own():

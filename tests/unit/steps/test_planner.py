@@ -140,18 +140,18 @@ def test_two_steps_that_ask_for_one_change_get_it_once():
     def run(wording):
         return Run(wording, (("update-initramfs", "-u"),), why=wording)
 
-    plan = planner.extended(Plan(), driver=[run("rebuild it")], docker=[run("build it again")])
+    plan = planner.with_steps(Plan(), driver=[run("rebuild it")], docker=[run("build it again")])
     assert [change.step for change in plan.changes] == ["driver"]
 
 
 def test_changes_that_are_worded_alike_are_both_made():
     runs = [Run("load a module", (("modprobe", name),), why="") for name in ("a", "b")]
-    assert len(planner.extended(Plan(), driver=runs).changes) == 2
+    assert len(planner.with_steps(Plan(), driver=runs).changes) == 2
 
 
 @pytest.mark.parametrize("second", [WriteFile, RemoveFile])
 def test_a_second_write_to_a_file_is_never_lost_in_silence(second):
-    plan = planner.extended(Plan(), docker=[WriteFile("/etc/x", "a", "", why="")])
-    assert planner.extended(plan, toolkit=[WriteFile("/etc/x", "a", "", why="")]) == plan
+    plan = planner.with_steps(Plan(), docker=[WriteFile("/etc/x", "a", "", why="")])
+    assert planner.with_steps(plan, toolkit=[WriteFile("/etc/x", "a", "", why="")]) == plan
     with pytest.raises(ValueError, match="/etc/x"):
-        planner.extended(plan, toolkit=[second("/etc/x", "b", "", why="")])
+        planner.with_steps(plan, toolkit=[second("/etc/x", "b", "", why="")])
