@@ -21,16 +21,11 @@ def parse(outputs: Outputs) -> Accounts:
     return Accounts(login, puller, groups)
 
 
-COLLECTOR = Collector(
-    "accounts",
-    {
-        # id fails on a group without a name, as directory users often have.
-        "groups": """
-            printf '%s\\n' "$LOGIN" "$PULLER"
-            for user in "$LOGIN" "$PULLER" $USERS; do
-                ! id -u -- "$user" >/dev/null 2>&1 ||
-                    printf '%s %s\\n' "$user" "$(id -Gn -- "$user" 2>/dev/null)"
-            done"""
-    },
-    parse,
-)
+# id fails on a group without a name, as directory users often have.
+_GROUPS = """
+    printf '%s\\n' "$LOGIN" "$PULLER"
+    for user in "$LOGIN" "$PULLER" $USERS; do
+        ! id -u -- "$user" >/dev/null 2>&1 ||
+            printf '%s %s\\n' "$user" "$(id -Gn -- "$user" 2>/dev/null)"
+    done"""
+COLLECTOR = Collector("accounts", {"groups": _GROUPS}, parse)

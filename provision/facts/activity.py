@@ -78,22 +78,19 @@ def parse(outputs: Outputs) -> Activity:
     )
 
 
-COLLECTOR = Collector(
-    "activity",
-    {
-        "lock": f"""
-            [ ! -e {LOCK_FILE} ] || flock --shared --nonblock {LOCK_FILE} true ||
-                exec cat {LOCK_FILE}
-            {READ_LEASE}""",
-        "job": f"! systemctl is-active --quiet {JOB_UNIT} || cat {JOB_FOLDER}/holder",
-        "apt": APT_HOLDER,
-        "cloud_init": f"! {CLOUD_INIT_IS_RUNNING} || echo {_SINCE_BOOT}",
-        "leftovers": f"""
-            for copy in {APT_COPIES}{"[[:alnum:]]" * 6}; do
-                [ -d $copy -a -O $copy -a ! -L $copy ] || continue
-                ! (flock --shared --nonblock 7) 2>/dev/null 7< $copy || echo $copy
-            done""",
-    },
-    parse,
-    goes_first=True,  # A job that has ended by then cannot leave the rest half read.
-)
+_COMMANDS = {
+    "lock": f"""
+        [ ! -e {LOCK_FILE} ] || flock --shared --nonblock {LOCK_FILE} true ||
+            exec cat {LOCK_FILE}
+        {READ_LEASE}""",
+    "job": f"! systemctl is-active --quiet {JOB_UNIT} || cat {JOB_FOLDER}/holder",
+    "apt": APT_HOLDER,
+    "cloud_init": f"! {CLOUD_INIT_IS_RUNNING} || echo {_SINCE_BOOT}",
+    "leftovers": f"""
+        for copy in {APT_COPIES}{"[[:alnum:]]" * 6}; do
+            [ -d $copy -a -O $copy -a ! -L $copy ] || continue
+            ! (flock --shared --nonblock 7) 2>/dev/null 7< $copy || echo $copy
+        done""",
+}
+# It goes first, so that a job that has ended by then cannot leave the rest half read.
+COLLECTOR = Collector("activity", _COMMANDS, parse, goes_first=True)

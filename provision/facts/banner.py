@@ -21,8 +21,5 @@ def parse_banner(text: str) -> Banner:
     return Banner(driver[1] if driver else None, cuda[1] if cuda else None)
 
 
-COLLECTOR = Collector(
-    "banner",
-    {"head": f"{IF_LOADED} nvidia-smi | head -n 5"},
-    lambda outputs: parse_banner(outputs["head"].text),
-)
+_HEAD = f"{IF_LOADED} nvidia-smi | head -n 5"
+COLLECTOR = Collector("banner", {"head": _HEAD}, lambda outputs: parse_banner(outputs["head"].text))

@@ -45,20 +45,17 @@ def _needs_passphrase(key: str, options: str) -> bool:
     return not by_itself or "decrypt_keyctl" in options  # That script only shares a passphrase.
 
 
-COLLECTOR = Collector(
-    "boot",
-    {
-        "crypttab": "[ ! -e /etc/crypttab ] || cat /etc/crypttab",
-        # The root may be unlocked from the kernel's command line, and ZFS keeps its key in LUKS.
-        "root": """
-            lsblk -snro NAME,TYPE "$(findmnt -nvo SOURCE /)"
-            lsblk -nro NAME,TYPE /dev/mapper/keystore-*""",
-        "clevis": "ls /usr/share/initramfs-tools/hooks/clevis || ls -d /usr/lib/dracut/*/*clevis",
-        "mok": """
-            ls /sys/firmware/efi/efivars 2>/dev/null | grep -E '^Mok(New|Del|SB)-'
-            mokutil --list-new 2>/dev/null | grep -F '[key'""",
-        "dkms": "! command -v dkms >/dev/null || dkms status",
-        "initrds": "ls /boot",
-    },
-    parse,
-)
+_COMMANDS = {
+    "crypttab": "[ ! -e /etc/crypttab ] || cat /etc/crypttab",
+    # The root may be unlocked from the kernel's command line, and ZFS keeps its key in LUKS.
+    "root": """
+        lsblk -snro NAME,TYPE "$(findmnt -nvo SOURCE /)"
+        lsblk -nro NAME,TYPE /dev/mapper/keystore-*""",
+    "clevis": "ls /usr/share/initramfs-tools/hooks/clevis || ls -d /usr/lib/dracut/*/*clevis",
+    "mok": """
+        ls /sys/firmware/efi/efivars 2>/dev/null | grep -E '^Mok(New|Del|SB)-'
+        mokutil --list-new 2>/dev/null | grep -F '[key'""",
+    "dkms": "! command -v dkms >/dev/null || dkms status",
+    "initrds": "ls /boot",
+}
+COLLECTOR = Collector("boot", _COMMANDS, parse)

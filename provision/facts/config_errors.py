@@ -28,13 +28,10 @@ def parse(outputs: Outputs) -> ConfigErrors:
     return ConfigErrors(errors, config.text if config.ok else None, outputs["validation"].text)
 
 
-COLLECTOR = Collector(
-    "config_errors",
-    {
-        # This reads the sources, and neither the network nor the package lists.
-        "sources": "apt-get indextargets --no-release-info >/dev/null",
-        "daemon": f"[ ! -e {DAEMON_JSON} ] || cat {DAEMON_JSON}",
-        "validation": f"{VALIDATE}\nvalidate {DAEMON_JSON}",
-    },
-    parse,
-)
+_COMMANDS = {
+    # This reads the sources, and neither the network nor the package lists.
+    "sources": "apt-get indextargets --no-release-info >/dev/null",
+    "daemon": f"[ ! -e {DAEMON_JSON} ] || cat {DAEMON_JSON}",
+    "validation": f"{VALIDATE}\nvalidate {DAEMON_JSON}",
+}
+COLLECTOR = Collector("config_errors", _COMMANDS, parse)

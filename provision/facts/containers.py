@@ -91,18 +91,13 @@ _READ_SPEC = rf"""
             grep -oE '"path": ?"([^"]*/{_HOOK}|/dev/nvidia[^"]*)"' "$bundle/config.json"
         done | tr '\n\t' '  '
     }}"""
-COLLECTOR = Collector(
-    "containers",
-    {
-        "inspect": f"""{_READ_SPEC}
-            {IS_RUNNING} || exit 0
-            ids=$({DOCKER} ps --quiet 2>/dev/null) || {{ echo 'dockerd does not answer'; exit 1; }}
-            [ -n "$ids" ] || exit 0
-            {DOCKER} info --format 'cgroups {{{{.CgroupDriver}}}}' 2>/dev/null || exit
-            {DOCKER} inspect --format {shlex.quote(_FIELDS)} $ids | while read -r pid id fields; do
-                [ -z "$pid" ] || printf '%s\\t%s\\t%s\\t%s\\n' \\
-                    $pid "$(stat -c %U /proc/$pid 2>/dev/null)" "$(paths)" "$fields"
-            done"""
-    },
-    parse,
-)
+_INSPECT = f"""{_READ_SPEC}
+    {IS_RUNNING} || exit 0
+    ids=$({DOCKER} ps --quiet 2>/dev/null) || {{ echo 'dockerd does not answer'; exit 1; }}
+    [ -n "$ids" ] || exit 0
+    {DOCKER} info --format 'cgroups {{{{.CgroupDriver}}}}' 2>/dev/null || exit
+    {DOCKER} inspect --format {shlex.quote(_FIELDS)} $ids | while read -r pid id fields; do
+        [ -z "$pid" ] || printf '%s\\t%s\\t%s\\t%s\\n' \\
+            $pid "$(stat -c %U /proc/$pid 2>/dev/null)" "$(paths)" "$fields"
+    done"""
+COLLECTOR = Collector("containers", {"inspect": _INSPECT}, parse)

@@ -36,24 +36,18 @@ def parse_apt(outputs: Outputs) -> AptCheck:
     return AptCheck(" ".join((said or outputs["unfinished"].text).split())[:300])
 
 
-COLLECTOR = Collector(
-    "daemons",
-    {
-        "show": f"systemctl show --property=Id,ActiveState,InvocationID {_UNITS}",
-        "containerd": f"""
-            systemctl is-active --quiet {CONTAINERD} && command -v ctr >/dev/null || exit 0
-            ctr --connect-timeout 5s --timeout 5s version >/dev/null""",
-    },
-    parse,
-)
-APT_CHECK = Collector(
-    "apt_check",
-    {
-        "before": APT_HOLDER,
-        "check": "apt-get -qq -o Debug::NoLocking=true check",
-        "unfinished": r"""dpkg-query --show --showformat='${db:Status-Abbrev}${Package}\n' |
-            sed -nE 's/^.[HUF].(.*)/\1 is unfinished./p'""",
-        "after": APT_HOLDER,
-    },
-    parse_apt,
-)
+_COMMANDS = {
+    "show": f"systemctl show --property=Id,ActiveState,InvocationID {_UNITS}",
+    "containerd": f"""
+        systemctl is-active --quiet {CONTAINERD} && command -v ctr >/dev/null || exit 0
+        ctr --connect-timeout 5s --timeout 5s version >/dev/null""",
+}
+COLLECTOR = Collector("daemons", _COMMANDS, parse)
+_APT_COMMANDS = {
+    "before": APT_HOLDER,
+    "check": "apt-get -qq -o Debug::NoLocking=true check",
+    "unfinished": r"""dpkg-query --show --showformat='${db:Status-Abbrev}${Package}\n' |
+        sed -nE 's/^.[HUF].(.*)/\1 is unfinished./p'""",
+    "after": APT_HOLDER,
+}
+APT_CHECK = Collector("apt_check", _APT_COMMANDS, parse_apt)

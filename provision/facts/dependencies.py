@@ -46,6 +46,5 @@ def _names(text: str, separator: str) -> list[str]:
 
 
 _FORMAT = r"${db:Status-Abbrev}\t${Package}\t${Provides}\t${Pre-Depends},${Depends}\n"
-COLLECTOR = Collector(
-    "dependencies", {"dpkg": f"dpkg-query --show --showformat='{_FORMAT}'"}, parse
-)
+_QUERY = f"dpkg-query --show --showformat='{_FORMAT}'"
+COLLECTOR = Collector("dependencies", {"dpkg": _QUERY}, parse)

@@ -34,28 +34,25 @@ def parse(outputs: Outputs) -> Diagnostics:
     )
 
 
-COLLECTOR = Collector(
-    "diagnostics",
-    {
-        # Not nvidiafb, which the driver's own packages blacklist.
-        "blacklists": r"""
-            grep -sHE '^\s*(blacklist nvidia|alias nvidia off|install nvidia \S*(false|true))\s*$' \
-                /etc/modprobe.d/*.conf /lib/modprobe.d/*.conf /run/modprobe.d/*.conf
-            grep -sHoE '(modprobe\.|module_)blacklist=(\S*,)?nvidia(,| |$)' /proc/cmdline""",
-        "headers": "ls -d /lib/modules/*/build/ 2>/dev/null",
-        "source": "ls -d /var/lib/dkms/nvidia*",
-        "cgroups": rf"grep -qsE '^\s*no-cgroups\s*=\s*true' {RUNTIME_CONFIG}",
-        "legacy": rf"grep -qsE '^\s*mode\s*=\s*.legacy' {RUNTIME_CONFIG}",
-        "history": """
-            awk '/^Start-Date:/ { day = $2 " " $3; by = "" }
-                /^Commandline:/ { by = ", by " $2 }
-                /^(Install|Upgrade|Downgrade):.*libnvidia-(compute|ml)/ { last = day by }
-                END { if (last) print "apt last changed the library on " last }
-            ' /var/log/apt/history.log 2>/dev/null""",
-        "dockerd": """
-            systemctl is-active docker.service | grep -qxE 'failed|activating' || exit 0
-            journalctl --boot --quiet --no-pager --output=cat --lines=4 \\
-                _SYSTEMD_UNIT=docker.service 2>/dev/null""",
-    },
-    parse,
-)
+_COMMANDS = {
+    # Not nvidiafb, which the driver's own packages blacklist.
+    "blacklists": r"""
+        grep -sHE '^\s*(blacklist nvidia|alias nvidia off|install nvidia \S*(false|true))\s*$' \
+            /etc/modprobe.d/*.conf /lib/modprobe.d/*.conf /run/modprobe.d/*.conf
+        grep -sHoE '(modprobe\.|module_)blacklist=(\S*,)?nvidia(,| |$)' /proc/cmdline""",
+    "headers": "ls -d /lib/modules/*/build/ 2>/dev/null",
+    "source": "ls -d /var/lib/dkms/nvidia*",
+    "cgroups": rf"grep -qsE '^\s*no-cgroups\s*=\s*true' {RUNTIME_CONFIG}",
+    "legacy": rf"grep -qsE '^\s*mode\s*=\s*.legacy' {RUNTIME_CONFIG}",
+    "history": """
+        awk '/^Start-Date:/ { day = $2 " " $3; by = "" }
+            /^Commandline:/ { by = ", by " $2 }
+            /^(Install|Upgrade|Downgrade):.*libnvidia-(compute|ml)/ { last = day by }
+            END { if (last) print "apt last changed the library on " last }
+        ' /var/log/apt/history.log 2>/dev/null""",
+    "dockerd": """
+        systemctl is-active docker.service | grep -qxE 'failed|activating' || exit 0
+        journalctl --boot --quiet --no-pager --output=cat --lines=4 \\
+            _SYSTEMD_UNIT=docker.service 2>/dev/null""",
+}
+COLLECTOR = Collector("diagnostics", _COMMANDS, parse)

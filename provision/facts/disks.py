@@ -58,25 +58,22 @@ def parse(outputs: Outputs) -> Disks:
     )
 
 
-COLLECTOR = Collector(
-    "disks",
-    {
-        "df": f"""
-            {FIND_STORES}
-            docker=${{docker%/}}
-            echo "docker=$docker"; echo "containerd=$containerd"
-            for store in "$docker" "$containerd"; do
-                [ -z "$(ls -A "$store" 2>/dev/null)" ] || echo "used=$store"
-            done
-            for place in {_PLACES} "$docker" "$containerd" \\
-                "${{docker%/*}}/containerd" "$docker/containerd-root" \\
-                ${{STORAGE:+"$STORAGE/docker" "$STORAGE/containerd"}}; do
-                nearest=$place
-                until [ -e "$nearest" ]; do nearest=$(dirname "$nearest"); done
-                row=$(df -B1 --output=avail,itotal,iavail,target "$nearest") || exit
-                printf '%s\\t%s\\n' "$place" "${{row#*Mounted on?}}"
-            done""",
-        "initrds": "stat -c %s /boot/initrd.img-*",
-    },
-    parse,
-)
+_COMMANDS = {
+    "df": f"""
+        {FIND_STORES}
+        docker=${{docker%/}}
+        echo "docker=$docker"; echo "containerd=$containerd"
+        for store in "$docker" "$containerd"; do
+            [ -z "$(ls -A "$store" 2>/dev/null)" ] || echo "used=$store"
+        done
+        for place in {_PLACES} "$docker" "$containerd" \\
+            "${{docker%/*}}/containerd" "$docker/containerd-root" \\
+            ${{STORAGE:+"$STORAGE/docker" "$STORAGE/containerd"}}; do
+            nearest=$place
+            until [ -e "$nearest" ]; do nearest=$(dirname "$nearest"); done
+            row=$(df -B1 --output=avail,itotal,iavail,target "$nearest") || exit
+            printf '%s\\t%s\\n' "$place" "${{row#*Mounted on?}}"
+        done""",
+    "initrds": "stat -c %s /boot/initrd.img-*",
+}
+COLLECTOR = Collector("disks", _COMMANDS, parse)

@@ -71,26 +71,23 @@ def parse(outputs: Outputs) -> DockerFacts:
     )
 
 
-COLLECTOR = Collector(
-    "docker",
-    {
-        "programs": """
-            for program in dockerd nvidia-container-runtime nvidia-container-runtime-hook; do
-                ! command -v $program >/dev/null || echo $program
-            done
-            ! grep -qs Y /sys/module/apparmor/parameters/enabled ||
-                command -v apparmor_parser >/dev/null || echo no-parser
-            [ ! -e /snap/docker/current ] || echo snap""",
-        # An upgrade of the toolkit needs no restart, and its first installation does.
-        "unread": f"""
-            [ -e /var/run/docker.pid ] || exit 0
-            set -- {SITE_CA} {DOCKER_PROXY} {DOCKER_PROXY_UNIT}
-            grep -sE ' (install|upgrade) nvidia-container-toolkit:' /var/log/dpkg.log | tail -n 1 |
-                grep -q ' install ' && set -- "$@" {TOOLKIT_FILES}
-            find "$@" -newer /var/run/docker.pid ! -newermt now 2>/dev/null
-            exit 0""",
-        "running": IS_RUNNING,
-        "info": f"if {IS_RUNNING}; then {DOCKER} info --format '{{{{json .}}}}'; fi",
-    },
-    parse,
-)
+_COMMANDS = {
+    "programs": """
+        for program in dockerd nvidia-container-runtime nvidia-container-runtime-hook; do
+            ! command -v $program >/dev/null || echo $program
+        done
+        ! grep -qs Y /sys/module/apparmor/parameters/enabled ||
+            command -v apparmor_parser >/dev/null || echo no-parser
+        [ ! -e /snap/docker/current ] || echo snap""",
+    # An upgrade of the toolkit needs no restart, and its first installation does.
+    "unread": f"""
+        [ -e /var/run/docker.pid ] || exit 0
+        set -- {SITE_CA} {DOCKER_PROXY} {DOCKER_PROXY_UNIT}
+        grep -sE ' (install|upgrade) nvidia-container-toolkit:' /var/log/dpkg.log | tail -n 1 |
+            grep -q ' install ' && set -- "$@" {TOOLKIT_FILES}
+        find "$@" -newer /var/run/docker.pid ! -newermt now 2>/dev/null
+        exit 0""",
+    "running": IS_RUNNING,
+    "info": f"if {IS_RUNNING}; then {DOCKER} info --format '{{{{json .}}}}'; fi",
+}
+COLLECTOR = Collector("docker", _COMMANDS, parse)

@@ -3,8 +3,5 @@
 from provision.facts.collector import Collector
 from provision.facts.docker import IS_RUNNING
 
-COLLECTOR = Collector(
-    "docker_client",
-    {"version": f"{IS_RUNNING} && docker version --format '{{{{.Server.Version}}}}'"},
-    lambda outputs: outputs["version"],
-)
+_VERSION = f"{IS_RUNNING} && docker version --format '{{{{.Server.Version}}}}'"
+COLLECTOR = Collector("docker_client", {"version": _VERSION}, lambda outputs: outputs["version"])

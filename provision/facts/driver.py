@@ -57,27 +57,24 @@ def parse(outputs: Outputs) -> DriverFacts:
     )
 
 
-COLLECTOR = Collector(
-    "driver",
-    {
-        "loaded": "[ ! -e /proc/driver/nvidia/version ] || cat /proc/driver/nvidia/version",
-        "on_disk": f"""
-            for kernel in $({{ {INSTALLED_KERNELS}; uname -r; }} | sort -u); do
-                for name in {" ".join(MODULE_NAMES)}; do
-                    info=$(modinfo -k "$kernel" $name 2>/dev/null) || continue
-                    field() {{ echo "$info" | sed -n "s/^$1: *//p"; }}
-                    echo "$kernel $(field version) $(field license)"
-                    break
-                done
-            done""",
-        "library": "readlink -e /usr/lib/$(uname -m)-linux-gnu/libnvidia-ml.so.1",
-        "runfile": "command -v nvidia-uninstall",
-        "stale": f"""
-            for file in {NOUVEAU_BLACKLIST} {MODULE_OPTIONS}; do
-                for initrd in /boot/initrd.img-*; do
-                    [ ! -e "$initrd" ] || [ ! $file -nt "$initrd" ] || echo "${{initrd#*-}}"
-                done
-            done""",
-    },
-    parse,
-)
+_COMMANDS = {
+    "loaded": "[ ! -e /proc/driver/nvidia/version ] || cat /proc/driver/nvidia/version",
+    "on_disk": f"""
+        for kernel in $({{ {INSTALLED_KERNELS}; uname -r; }} | sort -u); do
+            for name in {" ".join(MODULE_NAMES)}; do
+                info=$(modinfo -k "$kernel" $name 2>/dev/null) || continue
+                field() {{ echo "$info" | sed -n "s/^$1: *//p"; }}
+                echo "$kernel $(field version) $(field license)"
+                break
+            done
+        done""",
+    "library": "readlink -e /usr/lib/$(uname -m)-linux-gnu/libnvidia-ml.so.1",
+    "runfile": "command -v nvidia-uninstall",
+    "stale": f"""
+        for file in {NOUVEAU_BLACKLIST} {MODULE_OPTIONS}; do
+            for initrd in /boot/initrd.img-*; do
+                [ ! -e "$initrd" ] || [ ! $file -nt "$initrd" ] || echo "${{initrd#*-}}"
+            done
+        done""",
+}
+COLLECTOR = Collector("driver", _COMMANDS, parse)

@@ -85,30 +85,27 @@ def parse_lspci(text: str) -> Hardware:
     return Hardware(tuple(Device(at, id_, kind, subsystem=sub) for at, kind, id_, sub in rows))
 
 
-COLLECTOR = Collector(
-    "hardware",
-    {
-        "pci": """
-            cd /sys/bus/pci/devices || exit
-            for address in *; do
-                [ -e "$address" ] || continue
-                read -r vendor < "$address/vendor" || exit
-                [ "$vendor" = 0x10de ] || continue
-                read -r device < "$address/device" && read -r class < "$address/class" || exit
-                subsystem=$(cat "$address"/subsystem_vendor "$address"/subsystem_device 2>/dev/null)
-                set -- $subsystem
-                echo "$address $device $class ${1:-}:${2:-} $(readlink "$address/driver")"
-            done""",
-        # By vendor, since /sys/class/infiniband is empty until the adapter's module is loaded.
-        "managed": """
-            for vendor in $(grep -ls 0x15b3 /sys/bus/pci/devices/*/vendor); do
-                ! grep -qs SW_MNG "${vendor%/*}/vpd" || exit 0
-            done
-            exit 1""",
-        "instance": """
-            cd /sys/class/dmi/id 2>/dev/null && grep -qs 'Amazon EC2' sys_vendor &&
-                cat product_name""",
-        "onlining": f"cat {MEMORY_ONLINING} 2>/dev/null",
-    },
-    parse,
-)
+_COMMANDS = {
+    "pci": """
+        cd /sys/bus/pci/devices || exit
+        for address in *; do
+            [ -e "$address" ] || continue
+            read -r vendor < "$address/vendor" || exit
+            [ "$vendor" = 0x10de ] || continue
+            read -r device < "$address/device" && read -r class < "$address/class" || exit
+            subsystem=$(cat "$address"/subsystem_vendor "$address"/subsystem_device 2>/dev/null)
+            set -- $subsystem
+            echo "$address $device $class ${1:-}:${2:-} $(readlink "$address/driver")"
+        done""",
+    # By vendor, since /sys/class/infiniband is empty until the adapter's module is loaded.
+    "managed": """
+        for vendor in $(grep -ls 0x15b3 /sys/bus/pci/devices/*/vendor); do
+            ! grep -qs SW_MNG "${vendor%/*}/vpd" || exit 0
+        done
+        exit 1""",
+    "instance": """
+        cd /sys/class/dmi/id 2>/dev/null && grep -qs 'Amazon EC2' sys_vendor &&
+            cat product_name""",
+    "onlining": f"cat {MEMORY_ONLINING} 2>/dev/null",
+}
+COLLECTOR = Collector("hardware", _COMMANDS, parse)

@@ -150,8 +150,5 @@ def _number(element: Element, path: str) -> int | None:
     return int(found[0]) if found else None
 
 
-COLLECTOR = Collector(
-    "health",
-    {"report": f"{IF_LOADED} nvidia-smi -q -x"},
-    lambda outputs: parse_report(outputs["report"].text),
-)
+_COMMANDS = {"report": f"{IF_LOADED} nvidia-smi -q -x"}
+COLLECTOR = Collector("health", _COMMANDS, lambda outputs: parse_report(outputs["report"].text))

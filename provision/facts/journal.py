@@ -103,11 +103,8 @@ def _is_cut_short(line: str) -> bool:
     return start.startswith(line.strip()[: len(start)])
 
 
-COLLECTOR = Collector(
-    "journal",
-    {
-        "lines": f"[ ! -e {FILE} ] || cat {FILE}",
-        "saved": f"[ ! -d {SAVED_PACKAGES} ] || ls {SAVED_PACKAGES}",
-    },
-    parse,
-)
+_COMMANDS = {
+    "lines": f"[ ! -e {FILE} ] || cat {FILE}",
+    "saved": f"[ ! -d {SAVED_PACKAGES} ] || ls {SAVED_PACKAGES}",
+}
+COLLECTOR = Collector("journal", _COMMANDS, parse)

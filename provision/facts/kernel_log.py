@@ -40,20 +40,17 @@ def parse_log(text: str) -> KernelLog:
 
 # The ring buffer wraps, and the journal may be off, so both are read. One faulty program can log
 # millions of Xids, so the host thins them out.
+_READ_LOG = r"""
+    { journalctl --dmesg --quiet --no-pager --output=short-iso; dmesg; } 2>/dev/null | awk '
+        /^-- / { next }
+        { any = 1 }
+        match($0, /S?Xid \([^)]*\): [0-9]+/) {
+            if (!seen[substr($0, RSTART, RLENGTH), $0 ~ /[ ,]Fatal/]++) print
+            next
+        }
+        /fallen off the bus/ { if (lost++ < 20) print; next }
+        /NVRM|nvidia/ { if (others++ < 200) print }
+        END { if (!any) print "unreadable" }'"""
 COLLECTOR = Collector(
-    "kernel_log",
-    {
-        "log": r"""
-            { journalctl --dmesg --quiet --no-pager --output=short-iso; dmesg; } 2>/dev/null | awk '
-                /^-- / { next }
-                { any = 1 }
-                match($0, /S?Xid \([^)]*\): [0-9]+/) {
-                    if (!seen[substr($0, RSTART, RLENGTH), $0 ~ /[ ,]Fatal/]++) print
-                    next
-                }
-                /fallen off the bus/ { if (lost++ < 20) print; next }
-                /NVRM|nvidia/ { if (others++ < 200) print }
-                END { if (!any) print "unreadable" }'"""
-    },
-    lambda outputs: parse_log(outputs["log"].checked()),
+    "kernel_log", {"log": _READ_LOG}, lambda outputs: parse_log(outputs["log"].checked())
 )

@@ -77,20 +77,15 @@ for port in /sys/bus/pci/devices/*/infiniband/*; do
     drivers InfiniBand "${port%/infiniband/*}"
     loaded InfiniBand mlx4_ib mlx5_ib irdma bnxt_re mana_ib ib_core ib_uverbs ib_umad ib_ipoib
 done"""
-COLLECTOR = Collector(
-    "kernel_modules",
-    {
-        "modules": f"""
-            needed=$({{ {_NEEDED}
-            }} | awk '!seen[$1]++')
-            echo "$needed" | sed -n 's/^./needs &/p'
-            command -v modprobe >/dev/null || {{ echo 'modprobe is not installed'; exit 1; }}
-            for kernel in $({{ {INSTALLED_KERNELS}; uname -r; }} | sort -u); do
-                for name in $(echo "$needed" | cut -d' ' -f1) {SWITCH_MODULE}; do
-                    modprobe --set-version $kernel --ignore-install --show-depends $name \\
-                        >/dev/null 2>&1 || echo "lacks $kernel $name"
-                done
-            done"""
-    },
-    parse,
-)
+_MODULES = f"""
+    needed=$({{ {_NEEDED}
+    }} | awk '!seen[$1]++')
+    echo "$needed" | sed -n 's/^./needs &/p'
+    command -v modprobe >/dev/null || {{ echo 'modprobe is not installed'; exit 1; }}
+    for kernel in $({{ {INSTALLED_KERNELS}; uname -r; }} | sort -u); do
+        for name in $(echo "$needed" | cut -d' ' -f1) {SWITCH_MODULE}; do
+            modprobe --set-version $kernel --ignore-install --show-depends $name \\
+                >/dev/null 2>&1 || echo "lacks $kernel $name"
+        done
+    done"""
+COLLECTOR = Collector("kernel_modules", {"modules": _MODULES}, parse)

@@ -47,8 +47,5 @@ def _number(text: str) -> int | None:
     return int(text) if text.isdecimal() else None
 
 
-COLLECTOR = Collector(
-    "load",
-    {"query": f"{IF_LOADED} nvidia-smi --query-gpu={_FIELDS} --format=csv,noheader,nounits"},
-    parse,
-)
+_QUERY = f"{IF_LOADED} nvidia-smi --query-gpu={_FIELDS} --format=csv,noheader,nounits"
+COLLECTOR = Collector("load", {"query": _QUERY}, parse)

@@ -42,22 +42,19 @@ def parse(outputs: Outputs) -> ModuleOptions:
 
 
 _NAMES = "|".join(MODULE_NAMES).replace("-", "[-_]")
-COLLECTOR = Collector(
-    "module_options",
-    {
-        "loaded": "[ ! -e /proc/driver/nvidia/params ] || cat /proc/driver/nvidia/params",
-        # Not `modprobe -c`, which does not say where a line is. /etc hides a file of its name.
-        "configured": rf"""
-            ls /etc/modprobe.d/*.conf /run/modprobe.d/*.conf /lib/modprobe.d/*.conf 2>/dev/null |
-                sort -st/ -uk4 | while read -r file; do
-                    sed -e :a -e '/\\$/N; s/\\\n//; ta' "$file" 2>/dev/null |
-                        grep -H --label="$file" -E '^\s*options\s+({_NAMES})\s'
-                done
-            grep -sHE '^\s*GRUB_CMDLINE_LINUX' /etc/default/grub /etc/default/grub.d/*.cfg |
-                grep -E '\bnvidia[.]{_PREFIX}'
-            grep -sHoE '\bnvidia[.]{_PREFIX}\S+' /proc/cmdline
-            exit 0""",
-        "menu": f"grep -qs {MOVABLE} /boot/grub/grub.cfg",
-    },
-    parse,
-)
+_COMMANDS = {
+    "loaded": "[ ! -e /proc/driver/nvidia/params ] || cat /proc/driver/nvidia/params",
+    # Not `modprobe -c`, which does not say where a line is. /etc hides a file of its name.
+    "configured": rf"""
+        ls /etc/modprobe.d/*.conf /run/modprobe.d/*.conf /lib/modprobe.d/*.conf 2>/dev/null |
+            sort -st/ -uk4 | while read -r file; do
+                sed -e :a -e '/\\$/N; s/\\\n//; ta' "$file" 2>/dev/null |
+                    grep -H --label="$file" -E '^\s*options\s+({_NAMES})\s'
+            done
+        grep -sHE '^\s*GRUB_CMDLINE_LINUX' /etc/default/grub /etc/default/grub.d/*.cfg |
+            grep -E '\bnvidia[.]{_PREFIX}'
+        grep -sHoE '\bnvidia[.]{_PREFIX}\S+' /proc/cmdline
+        exit 0""",
+    "menu": f"grep -qs {MOVABLE} /boot/grub/grub.cfg",
+}
+COLLECTOR = Collector("module_options", _COMMANDS, parse)

@@ -77,30 +77,27 @@ def _named(pattern: str) -> str:
     return f"grep -slxE '{pattern}' [0-9]*/comm | cut -d/ -f1"
 
 
-COLLECTOR = Collector(
-    "neighbours",
-    {
-        "shims": rf"""{SEEING_ALL}
-            cd /proc
-            for pid in $({_named("containerd-shim")}); do
-                tr '\0\n' '  ' 2>/dev/null < $pid/cmdline; echo
+_COMMANDS = {
+    "shims": rf"""{SEEING_ALL}
+        cd /proc
+        for pid in $({_named("containerd-shim")}); do
+            tr '\0\n' '  ' 2>/dev/null < $pid/cmdline; echo
+        done""",
+    "kubelets": f"""{SEEING_ALL}
+        cd /proc
+        for pid in $({_named(_KUBELETS)}); do describe $pid; done""",
+    "machines": f"""{SEEING_ALL}
+        cd /proc
+        for pid in $({_named(f"{_HYPERVISORS}|systemd-nspawn")}); do describe $pid; done""",
+    # A unit under user@UID.service. Its manager is in init.scope, the desktop in session.slice.
+    "services": r"""
+        grep -shoE ':/user.slice/[^/]*/user@[0-9]+\.service/.*' /proc/[0-9]*/cgroup |
+            grep -vE '/(init.scope|session.slice)(/|$)' |
+            sed -nE 's,.*/user@([0-9]+)\.service/([^/]*\.slice/)*([^/]+).*,\1 \3,p' |
+            sort -u | while read -r uid unit; do
+                owner=$(id -nu $uid 2>/dev/null) || owner="uid $uid"
+                [ "$owner" = "$LOGIN" ] || printf '%s\t%s\n' "$owner" "$unit"
             done""",
-        "kubelets": f"""{SEEING_ALL}
-            cd /proc
-            for pid in $({_named(_KUBELETS)}); do describe $pid; done""",
-        "machines": f"""{SEEING_ALL}
-            cd /proc
-            for pid in $({_named(f"{_HYPERVISORS}|systemd-nspawn")}); do describe $pid; done""",
-        # A unit under user@UID.service. Its manager is in init.scope, the desktop in session.slice.
-        "services": r"""
-            grep -shoE ':/user.slice/[^/]*/user@[0-9]+\.service/.*' /proc/[0-9]*/cgroup |
-                grep -vE '/(init.scope|session.slice)(/|$)' |
-                sed -nE 's,.*/user@([0-9]+)\.service/([^/]*\.slice/)*([^/]+).*,\1 \3,p' |
-                sort -u | while read -r uid unit; do
-                    owner=$(id -nu $uid 2>/dev/null) || owner="uid $uid"
-                    [ "$owner" = "$LOGIN" ] || printf '%s\t%s\n' "$owner" "$unit"
-                done""",
-        "containerd": "systemctl is-active --quiet containerd.service",
-    },
-    parse,
-)
+    "containerd": "systemctl is-active --quiet containerd.service",
+}
+COLLECTOR = Collector("neighbours", _COMMANDS, parse)

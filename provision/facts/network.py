@@ -40,22 +40,19 @@ def parse(outputs: Outputs) -> NetworkFacts:
     return NetworkFacts(tuple(dict.fromkeys(peers)), tuple(routes))
 
 
-COLLECTOR = Collector(
-    "network",
-    {
-        # sudo drops SSH_CLIENT, but one of our ancestors has it.
-        "client": """
-            pid=$$
-            while [ "${pid:-0}" -gt 1 ]; do
-                tr '\\0' '\\n' < /proc/$pid/environ | sed -n 's/^SSH_CLIENT=//p'
-                pid=$(sed -n 's/^PPid:.//p' /proc/$pid/status)
-            done 2>/dev/null""",
-        "dns": "grep -sh ^nameserver /etc/resolv.conf /run/systemd/resolve/resolv.conf",
-        "proxy": """
-            { echo "https_proxy=$PROXY"; apt-config dump; cat /etc/environment; } 2>/dev/null |
-                grep -iE 'https?.{1,2}proxy' | sed -nE 's|.*://(.*@)?([A-Za-z0-9.-]+).*|\\2|p' |
-                sort -u | xargs -r timeout 5 getent ahostsv4 | cut -d ' ' -f1""",
-        "routes": "ip -4 route show",
-    },
-    parse,
-)
+_COMMANDS = {
+    # sudo drops SSH_CLIENT, but one of our ancestors has it.
+    "client": """
+        pid=$$
+        while [ "${pid:-0}" -gt 1 ]; do
+            tr '\\0' '\\n' < /proc/$pid/environ | sed -n 's/^SSH_CLIENT=//p'
+            pid=$(sed -n 's/^PPid:.//p' /proc/$pid/status)
+        done 2>/dev/null""",
+    "dns": "grep -sh ^nameserver /etc/resolv.conf /run/systemd/resolve/resolv.conf",
+    "proxy": """
+        { echo "https_proxy=$PROXY"; apt-config dump; cat /etc/environment; } 2>/dev/null |
+            grep -iE 'https?.{1,2}proxy' | sed -nE 's|.*://(.*@)?([A-Za-z0-9.-]+).*|\\2|p' |
+            sort -u | xargs -r timeout 5 getent ahostsv4 | cut -d ' ' -f1""",
+    "routes": "ip -4 route show",
+}
+COLLECTOR = Collector("network", _COMMANDS, parse)

@@ -91,11 +91,5 @@ def parse(outputs: Outputs) -> NvidiaSmi:
     return NvidiaSmi(outputs["path"].ok, parse_gpus(query.text), error, parse_failing(query.text))
 
 
-COLLECTOR = Collector(
-    "nvidia_smi",
-    {
-        "path": "command -v nvidia-smi",
-        "query": f"{IF_LOADED} {QUERY}",
-    },
-    parse,
-)
+_COMMANDS = {"path": "command -v nvidia-smi", "query": f"{IF_LOADED} {QUERY}"}
+COLLECTOR = Collector("nvidia_smi", _COMMANDS, parse)

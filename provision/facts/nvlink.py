@@ -21,10 +21,7 @@ def parse_links(text: str) -> tuple[Links, ...]:
     """Some GPUs without NVLink print nothing at all."""
     _, *parts = re.split(r"(?m)^GPU (\d+):", text)
     return tuple(
-        Links(
-            int(index),
-            tuple(map(float, re.findall(r"Link \d+: ([\d.]+) GB/s", block))),
-        )
+        Links(int(index), tuple(map(float, re.findall(r"Link \d+: ([\d.]+) GB/s", block))))
         for index, block in zip(parts[::2], parts[1::2], strict=True)
     )
 
@@ -32,9 +29,7 @@ def parse_links(text: str) -> tuple[Links, ...]:
 def parse_topology(text: str) -> Topology:
     """Without the columns of network adapters and CPUs. The header starts with a tab."""
     rows = [row.split() for row in re.findall(r"(?m)^GPU\d+\s(.*)", text)]
-    if any(
-        row[index : index + 1] != ["X"] or len(row) < len(rows) for index, row in enumerate(rows)
-    ):
+    if any(row[n : n + 1] != ["X"] or len(row) < len(rows) for n, row in enumerate(rows)):
         raise ValueError(f"not a whole matrix: {text.strip()[:200]}")
     return tuple(tuple(row[: len(rows)]) for row in rows)
 
@@ -45,17 +40,12 @@ def links_in(cell: str) -> int:
 
 def _parse_status(outputs: Outputs) -> tuple[Links, ...]:
     status = outputs["status"]
-    has_none = status.status == _NOT_ON_THIS_DEVICE or re.search(
-        "(?i)support|inactive", status.text
-    )
-    return parse_links(status.text if has_none else status.checked())
+    if status.status == _NOT_ON_THIS_DEVICE or re.search("(?i)support|inactive", status.text):
+        return parse_links(status.text)
+    return parse_links(status.checked())
 
 
-LINKS = Collector(
-    "links",
-    {"status": f"{IF_LOADED} nvidia-smi nvlink -s"},
-    _parse_status,
-)
+LINKS = Collector("links", {"status": f"{IF_LOADED} nvidia-smi nvlink -s"}, _parse_status)
 TOPOLOGY = Collector(
     "topology",
     {"matrix": f"{IF_LOADED} nvidia-smi topo -m"},

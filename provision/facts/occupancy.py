@@ -64,27 +64,24 @@ def parse(outputs: Outputs) -> Occupancy:
     )
 
 
-COLLECTOR = Collector(
-    "occupancy",
-    {
-        # A process that /proc hides from us still counts.
-        "computing": rf"""{DESCRIBE}
-            {IF_LOADED}
-                apps=$(nvidia-smi --query-compute-apps=gpu_uuid,pid --format=csv,noheader) ||
-                {{ echo "$apps"; exit 1; }}
-            echo "$apps" | sed -nE '/^(GPU-|\[)[^,]*, [^0-9]/s/^/no list: /p'
-            echo "$apps" | sed -nE 's/^(GPU-[^,]*), ([0-9]+)$/\1 \2/p' | while read -r gpu pid; do
-                row=$(describe $pid)
-                printf '%s\t%s\n' $gpu "${{row:-$(printf '%s\tunseen\ta program\t' $pid)}}"
-            done""",
-        "holding": rf"""{DESCRIBE}
-            {HOLDERS} | while read -r pid device; do
-                row=$(describe $pid)
-                [ -z "$row" ] || printf '%s\t%s\n' "$device" "$row"
-            done""",
-        "listing": f"{IF_LOADED} nvidia-smi -L",
-        "root": '[ "$(id -u)" = 0 ] && ls /proc/1/fd >/dev/null',
-    },
-    parse,
-)
-COMPUTING = Collector("computing", {"computing": COLLECTOR.commands["computing"]}, parse_computing)
+_COMMANDS = {
+    # A process that /proc hides from us still counts.
+    "computing": rf"""{DESCRIBE}
+        {IF_LOADED}
+            apps=$(nvidia-smi --query-compute-apps=gpu_uuid,pid --format=csv,noheader) ||
+            {{ echo "$apps"; exit 1; }}
+        echo "$apps" | sed -nE '/^(GPU-|\[)[^,]*, [^0-9]/s/^/no list: /p'
+        echo "$apps" | sed -nE 's/^(GPU-[^,]*), ([0-9]+)$/\1 \2/p' | while read -r gpu pid; do
+            row=$(describe $pid)
+            printf '%s\t%s\n' $gpu "${{row:-$(printf '%s\tunseen\ta program\t' $pid)}}"
+        done""",
+    "holding": rf"""{DESCRIBE}
+        {HOLDERS} | while read -r pid device; do
+            row=$(describe $pid)
+            [ -z "$row" ] || printf '%s\t%s\n' "$device" "$row"
+        done""",
+    "listing": f"{IF_LOADED} nvidia-smi -L",
+    "root": '[ "$(id -u)" = 0 ] && ls /proc/1/fd >/dev/null',
+}
+COLLECTOR = Collector("occupancy", _COMMANDS, parse)
+COMPUTING = Collector("computing", {"computing": _COMMANDS["computing"]}, parse_computing)

@@ -17,9 +17,7 @@ class PackageChange:
 class Packages:
     versions: dict[str, str] = field(default_factory=dict, repr=False)
     held: frozenset[str] = frozenset()
-    unfinished: dict[str, str] = field(
-        default_factory=dict
-    )  # Left half way by dpkg, with versions.
+    unfinished: dict[str, str] = field(default_factory=dict)  # Versions that dpkg left half way.
     half_installed: frozenset[str] = frozenset()
     half_removed: frozenset[str] = frozenset()
     was_interrupted: bool = False
@@ -78,20 +76,11 @@ def parse(outputs: Outputs) -> Packages:
 
 
 _FORMAT = r"${db:Status-Abbrev}\t${Package}\t${Architecture}\t${Version}\n"
-COLLECTOR = Collector(
-    "packages",
-    {
-        "dpkg": f"dpkg-query --show --showformat='{_FORMAT}'",
-        "state": "dpkg --print-architecture && ls /var/lib/dpkg/updates",
-    },
-    parse,
-)
+_COMMANDS = {
+    "dpkg": f"dpkg-query --show --showformat='{_FORMAT}'",
+    "state": "dpkg --print-architecture && ls /var/lib/dpkg/updates",
+}
+COLLECTOR = Collector("packages", _COMMANDS, parse)
 # Listing every package would be most of the work of `status`.
-TOOLKIT = Collector(
-    "toolkit",
-    {
-        **COLLECTOR.commands,
-        "dpkg": f"{COLLECTOR.commands['dpkg']} '*nvidia-container*' || [ $? = 1 ]",
-    },
-    lambda outputs: parse(outputs).toolkit,
-)
+_TOOLKIT_ONLY = _COMMANDS | {"dpkg": f"{_COMMANDS['dpkg']} '*nvidia-container*' || [ $? = 1 ]"}
+TOOLKIT = Collector("toolkit", _TOOLKIT_ONLY, lambda outputs: parse(outputs).toolkit)

@@ -71,23 +71,20 @@ HOLDERS = r"""
 SEEING_ALL = f"""
     set -e; [ -d /proc/1/fd ]; ls /proc/1/fd >/dev/null; command -v awk >/dev/null; set +e
     {DESCRIBE}"""
-COLLECTOR = Collector(
-    "processes",
-    {
-        "gpus": f"""{SEEING_ALL}
-            {HOLDERS} | cut -d' ' -f1 | sort -nu | while read -r pid; do describe $pid; done""",
-        "contained": f"""{SEEING_ALL}
-            cd /proc
-            grep -sHoE -m1 '{_CONTAINER}|:/{_LXC}' [0-9]*/cgroup | sort -n | sort -su -t: -k2 |
-                cut -d/ -f1 | while read -r pid; do describe $pid; done""",
-        # slurmstepd names its job in its title, and its children belong to the job's owner.
-        "slurm": f"""{SEEING_ALL}
-            cd /proc
-            for step in $(grep -slx slurmstepd [0-9]*/comm | cut -d/ -f1); do
-                title=$(tr '\\0' ' ' 2>/dev/null < $step/cmdline) || continue
-                children=$(grep -slE "^PPid:.$step\\$" [0-9]*/status | cut -d/ -f1)
-                for pid in $step $children; do describe $pid "$title"; done
-            done""",
-    },
-    parse,
-)
+_COMMANDS = {
+    "gpus": f"""{SEEING_ALL}
+        {HOLDERS} | cut -d' ' -f1 | sort -nu | while read -r pid; do describe $pid; done""",
+    "contained": f"""{SEEING_ALL}
+        cd /proc
+        grep -sHoE -m1 '{_CONTAINER}|:/{_LXC}' [0-9]*/cgroup | sort -n | sort -su -t: -k2 |
+            cut -d/ -f1 | while read -r pid; do describe $pid; done""",
+    # slurmstepd names its job in its title, and its children belong to the job's owner.
+    "slurm": f"""{SEEING_ALL}
+        cd /proc
+        for step in $(grep -slx slurmstepd [0-9]*/comm | cut -d/ -f1); do
+            title=$(tr '\\0' ' ' 2>/dev/null < $step/cmdline) || continue
+            children=$(grep -slE "^PPid:.$step\\$" [0-9]*/status | cut -d/ -f1)
+            for pid in $step $children; do describe $pid "$title"; done
+        done""",
+}
+COLLECTOR = Collector("processes", _COMMANDS, parse)

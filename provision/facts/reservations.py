@@ -18,6 +18,5 @@ def parse(outputs: Outputs) -> dict[str, str]:
     return {uuid: name for name, _, uuids in rows for uuid in uuids.split(",") if uuid}
 
 
-COLLECTOR = Collector(
-    "reservations", {"holders": f"if {IS_RUNNING}; then {RESERVATIONS}; fi"}, parse
-)
+_HOLDERS = f"if {IS_RUNNING}; then {RESERVATIONS}; fi"
+COLLECTOR = Collector("reservations", {"holders": _HOLDERS}, parse)

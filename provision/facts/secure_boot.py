@@ -24,16 +24,13 @@ def parse(outputs: Outputs) -> SecureBoot:
     )
 
 
-COLLECTOR = Collector(
-    "secure_boot",
-    {
-        "firmware": f"[ ! -e {_VARIABLE} ] || od -An -tu1 {_VARIABLE}",
-        "mokutil": f"""
-            command -v mokutil >/dev/null || exit 0
-            mokutil --sb-state
-            for key in {" ".join(DKMS_KEYS.values())}; do
-                [ ! -e $key ] || mokutil --test-key $key
-            done""",
-    },
-    parse,
-)
+_COMMANDS = {
+    "firmware": f"[ ! -e {_VARIABLE} ] || od -An -tu1 {_VARIABLE}",
+    "mokutil": f"""
+        command -v mokutil >/dev/null || exit 0
+        mokutil --sb-state
+        for key in {" ".join(DKMS_KEYS.values())}; do
+            [ ! -e $key ] || mokutil --test-key $key
+        done""",
+}
+COLLECTOR = Collector("secure_boot", _COMMANDS, parse)

@@ -43,11 +43,7 @@ def parse(outputs: Outputs) -> Services:
     )
 
 
-COLLECTOR = Collector(
-    "services",
-    {
-        "show": "systemctl show --property=Id,LoadState,ActiveState,UnitFileState,WantedBy,"
-        f"ExecStart {DOCKER} {PERSISTENCE} {FABRIC_MANAGER} {CDI_REFRESH}"
-    },
-    parse,
-)
+_PROPERTIES = "Id,LoadState,ActiveState,UnitFileState,WantedBy,ExecStart"
+_UNITS = f"{DOCKER} {PERSISTENCE} {FABRIC_MANAGER} {CDI_REFRESH}"
+_SHOW = f"systemctl show --property={_PROPERTIES} {_UNITS}"
+COLLECTOR = Collector("services", {"show": _SHOW}, parse)

@@ -81,18 +81,15 @@ def parse(outputs: Outputs) -> SystemFacts:
     )
 
 
-COLLECTOR = Collector(
-    "system",
-    {
-        "release": "cat /etc/os-release",
-        "boot": "uname -r && uname -m && cat /proc/sys/kernel/random/boot_id",
-        "kernels": INSTALLED_KERNELS,
-        "flags": "ls -d /run/systemd/system /run/reboot-required /etc/nv_tegra_release"
-        " /usr/bin/grep 2>/dev/null",
-        "dgx": "[ ! -e /etc/dgx-release ] || cat /etc/dgx-release",
-        "trust": f"grep -qsvxFf {_BUNDLE} {SITE_CA}",
-        "gcc": "grep -sH -m1 ^CONFIG_GCC_VERSION= /boot/config-*",
-        **boot_loader.COMMANDS,
-    },
-    parse,
-)
+_COMMANDS = {
+    "release": "cat /etc/os-release",
+    "boot": "uname -r && uname -m && cat /proc/sys/kernel/random/boot_id",
+    "kernels": INSTALLED_KERNELS,
+    "flags": "ls -d /run/systemd/system /run/reboot-required /etc/nv_tegra_release"
+    " /usr/bin/grep 2>/dev/null",
+    "dgx": "[ ! -e /etc/dgx-release ] || cat /etc/dgx-release",
+    "trust": f"grep -qsvxFf {_BUNDLE} {SITE_CA}",
+    "gcc": "grep -sH -m1 ^CONFIG_GCC_VERSION= /boot/config-*",
+    **boot_loader.COMMANDS,
+}
+COLLECTOR = Collector("system", _COMMANDS, parse)

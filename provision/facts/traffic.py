@@ -35,13 +35,10 @@ def parse(outputs: Outputs) -> Traffic:
     )
 
 
-COLLECTOR = Collector(
-    "traffic",
-    {
-        "bridges": r"ip -o link show type bridge | sed -E 's/^[0-9]+: ([^:@]+).*/\1/'",
-        "rules": "! command -v iptables >/dev/null || iptables -w 5 -S",
-        "filtering": "cat /proc/sys/net/bridge/bridge-nf-call-iptables",
-        "forwarding": f"cat {IP_FORWARD}",
-    },
-    parse,
-)
+_COMMANDS = {
+    "bridges": r"ip -o link show type bridge | sed -E 's/^[0-9]+: ([^:@]+).*/\1/'",
+    "rules": "! command -v iptables >/dev/null || iptables -w 5 -S",
+    "filtering": "cat /proc/sys/net/bridge/bridge-nf-call-iptables",
+    "forwarding": f"cat {IP_FORWARD}",
+}
+COLLECTOR = Collector("traffic", _COMMANDS, parse)
