@@ -56,7 +56,7 @@ def test_docker_works_without_sudo(facts: Facts, scope: Scope, seen: Seen) -> No
     """The user who logs in can use Docker without sudo."""
     user, said = facts.accounts.login, facts.docker_client.text.strip()
     if not facts.docker_client.ok and "permission denied" in said:
-        is_member = "docker" in facts.accounts.groups_of(user)
+        is_member = "docker" in facts.accounts.groups[user]
         raise Fail(
             f"{user} may not use Docker's socket"
             + ("" if is_member else ", and is not in the docker group"),

@@ -11,9 +11,6 @@ class Accounts:
     puller: str  # Whose Docker configuration holds the NGC key.
     groups: dict[str, tuple[str, ...]]  # Users that do not exist are missing.
 
-    def groups_of(self, user: str) -> tuple[str, ...]:
-        return self.groups[user]
-
 
 def parse(outputs: Outputs) -> Accounts:
     login, puller, *rows = outputs["groups"].checked().splitlines()

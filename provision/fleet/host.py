@@ -1,13 +1,17 @@
 """One host during one run: its settings, connection, log and report."""
 
+from collections.abc import Sequence
+
 from provision.config.playbook import Playbook
 from provision.config.targets import Target
+from provision.facts import Facts
+from provision.facts.gather import Wanted, gather
 from provision.log import HostLog
 from provision.preload import preload
 from provision.report.model import HostReport
 from provision.steps.changes import Change
 from provision.transport import Connector
-from provision.transport.connection import Connection
+from provision.transport.connection import ROOT, Connection
 
 
 class Host:
@@ -41,6 +45,11 @@ class Host:
             self.doing("looking")
             preload("provision.report.text")
         return self._connection
+
+    def gather(
+        self, wanted: Sequence[Wanted], user: str | None = ROOT, users: Sequence[str] = ()
+    ) -> Facts:
+        return gather(self.connection, self.playbook, wanted, user, users)
 
     def close(self) -> None:
         if self._connection:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from provision.errors import ProvisionError, RebootNotAllowed
 from provision.facts import Facts
 from provision.plan import guard, reboot
-from provision.plan.plan import Plan
+from provision.plan.plan import Plan, replaces_driver
 from provision.steps.changes import Change, Disturbs, JoinGroup, Login, Phase, Reboot, UpgradeSystem
 
 
@@ -42,7 +42,9 @@ def first_blocker(facts: Facts, plan: Plan, permissions: Permissions) -> Blocker
         if error := find_blocker(facts, change, permissions):
             return Blocker(change.step, error)
     # A new driver over a loaded one breaks every new job until the reboot.
-    replacing = facts.driver.loaded and (plan.replaces_driver or plan.only(UpgradeSystem))
+    replacing = facts.driver.loaded and (
+        replaces_driver(plan.transaction) or plan.only(UpgradeSystem)
+    )
     for restart in plan.only(Reboot) if replacing else ():
         if not permissions.reboot:
             if restart.is_side_effect and not permissions.reboots_by_hand:

@@ -18,7 +18,7 @@ _MOST_NAMED = 20
 
 def find_blocker(facts: Facts, change: Change) -> Busy | None:
     try:
-        if hit := list(dict.fromkeys(_interrupted(facts, change.disturbs))):
+        if hit := list(_interrupted(facts, change.disturbs)):
             return Busy(f'"{change.summary}" would interrupt {listed(hit, _MOST_NAMED)}', fix=_FIX)
         if Disturbs.RELOAD in change.disturbs and (hit := _at_risk_from_reload(facts)):
             names = listed(hit, _MOST_NAMED)

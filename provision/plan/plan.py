@@ -48,10 +48,6 @@ class Plan:
         return [replace(change, disturbs=change.disturbs | together) for change in changes]
 
     @property
-    def replaces_driver(self) -> bool:
-        return replaces_driver(self.transaction)
-
-    @property
     def needs_dpkg_repair(self) -> bool:
         """The rest can be planned only once this has been done."""
         return bool(self.only(FinishDpkg))

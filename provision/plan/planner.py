@@ -99,18 +99,9 @@ def _require_meant(plan: Plan, removed: Sequence[str]) -> None:
     meant = {name for change in plan.only(Remove) for name in change.packages}
     removed = [name for name in removed if name not in meant]
     steps = {change.step for change in (*plan.only(Install), *plan.only(Remove))}
-    replaceable = [
-        pattern
-        for step, pattern in (
-            ("driver", package_families.DRIVER),
-            ("toolkit", package_families.TOOLKIT),
-        )
-        if step in steps
-    ]
-    names = [
-        name for name in removed if not re.fullmatch("|".join(replaceable), name.split(":")[0])
-    ]
-    if names:
+    families = package_families.BY_STEP
+    replaceable = "|".join(families[step] for step in families if step in steps)
+    if names := [name for name in removed if not re.fullmatch(replaceable, name.split(":")[0])]:
         raise Refused(
             f"apt would remove {', '.join(names)} as well",
             fix="if they are not needed, remove them yourself and run again",

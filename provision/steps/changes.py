@@ -92,17 +92,14 @@ class RemoveFile(WriteFile):
         return None
 
 
-@dataclass(frozen=True)
 class WriteBeforeApt(WriteFile):
     phase = Phase.SOURCES
 
 
-@dataclass(frozen=True)
 class WriteSource(WriteBeforeApt):
     """A file that apt itself must see."""
 
 
-@dataclass(frozen=True)
 class WriteKey(WriteSource):
     @property
     def diff(self) -> str:
@@ -194,7 +191,6 @@ class Run(Change):
         return Run, self.commands, self.unit
 
 
-@dataclass(frozen=True)
 class RunBeforeApt(Run):
     phase = Phase.SOURCES
 

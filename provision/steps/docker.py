@@ -91,7 +91,7 @@ def _access(facts: Facts, playbook: Playbook) -> Iterator[Change]:
                 f"the playbook names the user {user}, who does not exist on this host",
                 fix="create the account, or correct docker.users or ngc.user",
             )
-        if user != "root" and "docker" not in accounts.groups_of(user):
+        if user != "root" and "docker" not in accounts.groups[user]:
             yield JoinGroup(user, "docker", why="run containers without sudo")
 
 

@@ -14,6 +14,7 @@ KERNEL = r"linux-(image|headers|modules|objects|signatures)-.*"
 DOCKERD = r"docker(-ce|-ee|\.io)|moby-engine"
 CONTAINERD = r"(moby-)?containerd(\.io)?"
 ENGINE = rf"{DOCKERD}|{CONTAINERD}"
+BY_STEP = {"driver": DRIVER, "toolkit": TOOLKIT}
 
 
 def is_driver(package: str) -> bool:

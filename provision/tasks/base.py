@@ -11,7 +11,6 @@ from provision.apply.journal import Recorder
 from provision.errors import Failed, RebootNeeded, State
 from provision.facts import Facts
 from provision.facts.activity import CLOUD_INIT_IS_RUNNING
-from provision.facts.gather import gather
 from provision.facts.journal import Task
 from provision.fleet.host import Host
 from provision.packages import validation
@@ -104,7 +103,7 @@ class HostTask(ABC):
         report = self._host.report
         if self.plan.changes or History(self.facts.journal).open_run(self.name):
             with self._lock:
-                latest = gather(self._host.connection, self._host.playbook, ["journal"]).journal
+                latest = self._host.gather(["journal"]).journal
                 if latest.entries != self.facts.journal.entries:  # Another run came and went.
                     self._replan()
                 if self.plan.needs_dpkg_repair:
@@ -197,7 +196,7 @@ class HostTask(ABC):
         baseline.after_reboot()
 
     def _end(self, takes_itself_back: bool = False) -> None:
-        self.facts |= gather(self._host.connection, self._host.playbook, ["journal"])
+        self.facts |= self._host.gather(["journal"])
         if run := History(self.facts.journal).open_run(self.name):
             takes_back = (run.id,) if takes_itself_back else ()
             recorder = Recorder(self.name, run.id, takes_back=takes_back)
@@ -220,11 +219,7 @@ class HostTask(ABC):
         collectors = [] if self.permissions.interrupt_jobs else [*guard.COLLECTORS]
         if any(isinstance(change, Reboot) for change in changes):
             collectors += reboot.COLLECTORS
-        return (
-            gather(self._host.connection, self._host.playbook, collectors)
-            if collectors
-            else Facts()
-        )
+        return self._host.gather(collectors) if collectors else Facts()
 
     @property
     def _read_the_log(self) -> str:

@@ -8,7 +8,6 @@ from provision.apply.executor import Executor
 from provision.apply.journal import THIS_RUN, Recorder
 from provision.errors import Failed, ProvisionError, TimedOut
 from provision.facts import Facts, files
-from provision.facts.gather import Wanted, gather
 from provision.fleet.host import Host
 from provision.packages.apt.sandbox import Unsatisfiable
 from provision.packages.drivers import NoDriver
@@ -40,8 +39,7 @@ class Converger(Recovering):
         super().__init__(host, permissions)
 
     def _gather(self) -> Facts:
-        wanted: list[Wanted] = [*self._ALWAYS_READ, *order.FACTS, files.named(order.FILES)]
-        return gather(self._host.connection, self._host.playbook, wanted)
+        return self._host.gather([*self._ALWAYS_READ, *order.FACTS, files.named(order.FILES)])
 
     def _recorder(self) -> Recorder:
         run, boot_id = History(self.facts.journal).open_run(self.name), self.facts.system.boot_id

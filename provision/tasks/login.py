@@ -5,7 +5,6 @@ from datetime import date
 from provision.apply.login import log_in
 from provision.config.secrets import NgcKey
 from provision.errors import Refused, State
-from provision.facts.gather import gather
 from provision.fleet.host import Host
 from provision.plan import planner
 from provision.plan.plan import Plan
@@ -17,13 +16,11 @@ from provision.steps.desired_state import DesiredState
 def store_key(host: Host, key: NgcKey) -> None:
     if not host.playbook.ngc.login:
         raise Refused("this host's playbook turns the login off", fix="add --set ngc.login=true")
-    connection, playbook = host.connection, host.playbook
-    facts = gather(connection, playbook, ["accounts", "ngc"], playbook.ngc.user or None)
-    plan = planner.with_steps(
-        Plan(), ngc=ngc.plan(facts, DesiredState(playbook, date.today(), key))
-    )
+    facts = host.gather(["accounts", "ngc"], host.playbook.ngc.user or None)
+    desired = DesiredState(host.playbook, date.today(), key)
+    plan = planner.with_steps(Plan(), ngc=ngc.plan(facts, desired))
     for login in plan.only(Login):
         host.starting(login)
-        log_in(connection, login)
+        log_in(host.connection, login)
         host.finished(login)
     host.report.state = State.CHANGED if plan.changes else State.UNCHANGED

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from provision.errors import Failed, State
 from provision.facts import images
-from provision.facts.gather import gather
 from provision.fleet.host import Host
 from provision.images import fit
 from provision.images.pulling import NotPulled, pull
@@ -27,6 +26,6 @@ def pull_all(host: Host, names: Sequence[str]) -> None:
 
 
 def warn_if_incompatible(host: Host, names: Sequence[str], user: str | None = None) -> None:
-    facts = gather(host.connection, host.playbook, [*fit.COLLECTORS, images.named(names)], user)
+    facts = host.gather([*fit.COLLECTORS, images.named(names)], user)
     for image in facts.images.values():
         host.note(*fit.incompatibilities(image, facts))

@@ -1,7 +1,6 @@
 """After a failure, put back what it broke, and say what has become of the host."""
 
 from provision.errors import Busy, Failed, RebootNeeded, Refused
-from provision.facts.gather import gather
 from provision.packages.resolver import pin_versions
 from provision.plan.history import Effects, History
 from provision.plan.undo import recovery
@@ -25,11 +24,9 @@ class Recovering(HostTask):
             raise type(refusal)(f"{refusal}\n{outcome}", fix=refusal.fix) from None
 
     def _read_for_recovery(self) -> None:
-        host = self._host
         self._read()
-        more = recovery.collectors(self.facts)
         users = [entry.user for entry in History(self.facts.journal).under_way.entries]
-        self.facts |= gather(host.connection, host.playbook, more, users=users)
+        self.facts |= self._host.gather(recovery.collectors(self.facts), users=users)
 
     def _recover(self, failure: Failed) -> str:
         """What became of the host. Empty if it is left for the same command to go on with."""

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterable, Sequence, Set
 
 from provision.errors import Failed
-from provision.facts.gather import gather
 from provision.fleet.host import Host
 from provision.plan import planner, working
 from provision.plan.plan import Plan
@@ -25,7 +24,7 @@ class Regression(Failed):
 class Baseline:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._before = self._now = gather(host.connection, host.playbook, working.collectors(Kind))
+        self._before = self._now = self._host.gather(working.collectors(Kind))
         self._kinds = {part.kind for part in working.parts(self._before)}
         self._may_stop: set[Kind] = set()
         self._only_at_the_end = {Kind.CDI}  # A later change may still write a spec again.
@@ -93,13 +92,12 @@ class Baseline:
 
     def _gone(self, kinds: Set[Kind]) -> list[WorkingPart]:
         if kinds:
-            host = self._host
-            self._now |= gather(host.connection, host.playbook, working.collectors(kinds))
+            self._now |= self._host.gather(working.collectors(kinds))
         return working.gone(self._before, self._now, kinds)
 
 
 def describe(lost: Iterable[WorkingPart]) -> str:
-    return listed(list(dict.fromkeys(part.loss for part in lost)), _MOST_NAMED)
+    return listed((part.loss for part in lost), _MOST_NAMED)
 
 
 def _short(change: Change) -> str:

@@ -6,7 +6,6 @@ from provision.catalog import ignored_processes
 from provision.errors import Failed, State
 from provision.facts import Facts
 from provision.facts.collector import UnknownFact
-from provision.facts.gather import gather
 from provision.facts.load import Load
 from provision.facts.nvidia_smi import FailingGpu
 from provision.facts.occupancy import Occupancy
@@ -24,9 +23,8 @@ _MOST_NAMED = 20
 
 
 def read_status(host: Host) -> HostStatus:
-    connection = host.connection
-    user = ROOT if connection.can_be_root() else None
-    facts = gather(connection, host.playbook, _COLLECTORS, user)
+    user = ROOT if host.connection.can_be_root() else None
+    facts = host.gather(_COLLECTORS, user)
     problems: list[str] = []
 
     def known(read: Callable[[], str]) -> str | None:
@@ -47,7 +45,7 @@ def read_status(host: Host) -> HostStatus:
     try:
         loads, occupancy, minors = facts.load, facts.computing, {}
         if occupancy.unlisted:  # Only then, since the long report is slow.
-            more = gather(connection, host.playbook, ["occupancy", "health"], user)
+            more = host.gather(["occupancy", "health"], user)
             occupancy, minors = more.occupancy, {gpu.uuid: gpu.minor for gpu in more.health}
         gpus = tuple(_gpu(load, facts, occupancy, minors.get(load.uuid)) for load in loads)
         problems += [str(FailingGpu(g.index, g.address, g.error)) for g in loads if g.error]
@@ -75,7 +73,7 @@ def _who_holds_gpus(host: Host, facts: Facts) -> str:
     if not host.connection.can_be_root():
         return "without nvidia-smi, only root can see who has the GPUs open"
     try:
-        processes = gather(host.connection, host.playbook, ["processes"]).processes.on_gpus
+        processes = host.gather(["processes"]).processes.on_gpus
     except UnknownFact as unknown:
         return str(unknown)
     work = (each for each in processes if not ignored_processes.is_program(each.name, each.owner))

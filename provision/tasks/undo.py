@@ -3,7 +3,6 @@
 from provision.apply.journal import THIS_RUN, Recorder
 from provision.errors import Failed
 from provision.facts import Facts, files
-from provision.facts.gather import gather
 from provision.facts.journal import Task
 from provision.fleet.host import Host
 from provision.packages.resolver import pin_versions
@@ -48,12 +47,11 @@ class Undo(HostTask):
         return effects_of(run for run in history.standing if run.id in ids)
 
     def _gather(self) -> Facts:
-        connection, playbook = self._host.connection, self._host.playbook
-        facts = gather(connection, playbook, self._ALWAYS_READ + _COLLECTORS)
+        facts = self._host.gather(self._ALWAYS_READ + _COLLECTORS)
         done, self._read_for = self._effects(facts), self._to
         named = [entry.user for entry in done.entries if entry.user]
         more = ("accounts", files.named([files.DAEMON_JSON, *paths(done.files)]))
-        return facts | gather(connection, playbook, more, users=named)
+        return facts | self._host.gather(more, users=named)
 
     def _recorder(self) -> Recorder:
         history, ids = History(self.facts.journal), self._run_ids(self.facts)

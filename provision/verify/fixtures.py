@@ -1,17 +1,11 @@
 """What a check can ask for, under `verify` and under plain pytest. Each supplies `evidence`."""
 
-from typing import TypeVar
-
 import pytest
 
 from provision.config.playbook import Playbook
 from provision.facts import Facts
 from provision.verify.evidence import Evidence, Scope
-from provision.verify.probes import ContainerProbe, CudaProbe, FrameworkProbe
-from provision.verify.registry import AccessProbe, LoginProbe
 from provision.verify.verdicts import Seen, Verdict
-
-T = TypeVar("T")
 
 SEEN = pytest.StashKey[str]()
 
@@ -46,32 +40,19 @@ def scope(evidence: Evidence) -> Scope:
     return evidence.scope
 
 
-@pytest.fixture
-def login(evidence: Evidence) -> LoginProbe:
-    return _or_raise(evidence.login)
+def _probe_fixture(name: str) -> object:
+    """Gives the probe of that name, or raises the verdict that `Evidence` has in its place."""
+
+    def probe(evidence: Evidence) -> object:
+        if isinstance(found := getattr(evidence, name), Verdict):
+            raise found
+        return found
+
+    return pytest.fixture(probe, name=name)
 
 
-@pytest.fixture
-def access(evidence: Evidence) -> AccessProbe:
-    return _or_raise(evidence.access)
-
-
-@pytest.fixture
-def container(evidence: Evidence) -> ContainerProbe:
-    return _or_raise(evidence.container)
-
-
-@pytest.fixture
-def cuda(evidence: Evidence) -> CudaProbe:
-    return _or_raise(evidence.cuda)
-
-
-@pytest.fixture
-def frameworks(evidence: Evidence) -> FrameworkProbe:
-    return _or_raise(evidence.frameworks)
-
-
-def _or_raise(probe: T | Verdict) -> T:
-    if isinstance(probe, Verdict):
-        raise probe
-    return probe
+login = _probe_fixture("login")
+access = _probe_fixture("access")
+container = _probe_fixture("container")
+cuda = _probe_fixture("cuda")
+frameworks = _probe_fixture("frameworks")

@@ -147,9 +147,7 @@ names=$(printf '%s\\n' "$all" | grep -E {shlex.quote(pattern)}) || exit 0
 {cache} madison $names
 {cache} show $names | sed -nE '/^(Package|Version|Depends):/p'"""
         result = self._connection.run(script, user=ROOT, log_as="list the available drivers")
-        if not result.ok:
-            raise Failed(f"could not read apt's package lists: {result.error_tail}")
-        return apt_cli.parse_available(result.stdout)
+        return apt_cli.parse_available(result.require("read apt's package lists"))
 
     def sizes(self, transaction: Sequence[PackageChange]) -> Sizes:
         named = [
@@ -179,9 +177,7 @@ names=$(printf '%s\\n' "$all" | grep -E {shlex.quote(pattern)}) || exit 0
             target, umask = shlex.quote(f".{file.path}"), "077" if file.secret else "022"
             lines.append(f'mkdir -p "$(dirname {target})"')
             lines.append(f"(umask {umask}; printf %s {encoded} | base64 -d > {target})")
-        result = self._connection.run("\n".join([*lines, "}", script]), user=ROOT, log_as=what)
-        if not result.ok:
-            raise Failed(f"could not {what}: {result.error_tail}")
+        self._connection.run("\n".join([*lines, "}", script]), user=ROOT, log_as=what).require(what)
 
     def simulate(self, request: Sequence[str]) -> list[PackageChange]:
         return simulate(self._connection, [*self._config, *request])

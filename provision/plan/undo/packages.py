@@ -51,10 +51,7 @@ def as_before(facts: Facts, changed: Sequence[PackageChange], why: str) -> Itera
 def only_added(facts: Facts, changed: Sequence[PackageChange], why: str) -> Iterator[Change | Note]:
     added = {each.name for each in changed if not each.old and each.name in facts.packages.present}
     added = {name for name in added if not re.fullmatch(_BOOTABLE, name)}
-    for part, pattern in (
-        ("driver", package_families.DRIVER),
-        ("toolkit", package_families.TOOLKIT),
-    ):
+    for part, pattern in package_families.BY_STEP.items():
         if any(each.old and re.fullmatch(pattern, each.name) for each in changed):
             yield Note(f"the {part} stays, since it took the place of one that the host had")
             tools = "|linux-headers-.*|gcc-.*" if part == "driver" else ""
