@@ -8,6 +8,7 @@ from provision.plan.idle import USERS_UNKNOWN
 from provision.transport.process import Result
 from provision.verify.probes import USE_SUDO, ContainerProbe, CudaProbe, FrameworkProbe, why_skipped
 from provision.verify.verdicts import Fail, NeedsRoot, Seen, Skip, Warn
+from provision.wording import counted
 
 _CHECK_TOOLKIT = "check /etc/nvidia-container-runtime/config.toml, and the CDI specs in /etc/cdi"
 _SET_UP = ["docker.disk", "toolkit.cdi"]
@@ -71,7 +72,7 @@ def test_cuda_computes_on_every_idle_gpu(cuda: CudaProbe, seen: Seen) -> None:
     if not count:
         raise Skip(f"not tried on {left_out}")
     rest = f"; not tried on {left_out}" if left_out else ""
-    detail = f"vectorAdd is right on {count} GPU{'s' * (count != 1)}{rest}"
+    detail = f"vectorAdd is right on {counted(count, 'GPU')}{rest}"
     if any(slot.reason_to_skip == USERS_UNKNOWN for slot in cuda.skipped):
         raise NeedsRoot(detail, fix=USE_SUDO)
     seen(detail)
@@ -115,4 +116,4 @@ def _require_every_gpu(run: Result, facts: Facts, where: str) -> str:
     inside, on_bus = len(_gpus_seen(run, facts, where)), len(facts.hardware.cards)
     if inside != on_bus:
         raise Fail(f"{inside} of {on_bus} GPUs seen {where}", fix=_CHECK_TOOLKIT)
-    return f"{inside} GPU{'s' * (inside != 1)} seen {where}"
+    return f"{counted(inside, 'GPU')} seen {where}"

@@ -7,6 +7,7 @@ from provision.config.playbook import Playbook
 from provision.facts import Facts
 from provision.verify.evidence import Evidence, Scope
 from provision.verify.verdicts import Fail, NeedsRoot, Seen, Skip, Unknown, Warn
+from provision.wording import counted
 
 _REPORT_AND_CYCLE = (
     "save the evidence with `sudo nvidia-bug-report.sh`, drain the host and power-cycle it;"
@@ -75,7 +76,7 @@ def test_no_gpu_is_missing(facts: Facts, playbook: Playbook, seen: Seen) -> None
         raise Skip("verify.gpus is not set")
     if found != wanted:
         raise Fail(
-            f"the bus has {found} GPU{'s' * (found != 1)}, and the playbook expects {wanted}",
+            f"the bus has {counted(found, 'GPU')}, and the playbook expects {wanted}",
             cause="gpu-fallen-off-bus" if found < wanted else None,
             fix=_RESEAT if found < wanted else f"set verify.gpus = {found}",
         )

@@ -4,6 +4,7 @@ from provision.catalog.gpus import Gpu
 from provision.facts import Facts
 from provision.facts.health import GpuHealth
 from provision.verify.verdicts import Fail, NeedsRoot, Seen, Skip, Unknown, Warn
+from provision.wording import counted
 
 # DCGM's limits.
 _MANY_RETIRED_PAGES, _TOO_MANY_RETIRED_PAGES, _TOO_MANY_REMAPPED_ROWS = 15, 63, 512
@@ -30,7 +31,7 @@ def _defects(gpu: GpuHealth) -> list[str]:
 def _reasons_to_reset(gpu: GpuHealth) -> list[str]:
     errors = gpu.memory.uncorrectable
     return [
-        *([f"{errors} uncorrectable error{'s' * (errors != 1)}"] if errors else []),
+        *([counted(errors, "uncorrectable error")] if errors else []),
         *(f"{repair} waits for a reset" for repair in gpu.memory.pending_repairs),
     ]
 

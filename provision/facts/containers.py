@@ -22,17 +22,18 @@ class Container:
     loses_gpus_on_reload: bool = False
     started: str = ""
     can_start_again: bool = True  # Not after --rm. A paused one would come back running.
+    owner_is_guess: bool = False
 
     def __str__(self) -> str:
-        return f"container {self.name} ({self.owner})"
+        clue = "by its mounts, " if self.owner_is_guess else ""
+        return f"container {self.name} ({clue}{self.owner})"
 
 
 def parse(outputs: Outputs) -> tuple[Container, ...]:
     lines = outputs["inspect"].checked().splitlines()
-    if mismatch := [
-        line for line in lines if line and not re.match(r"(?i)cgroups |\d|.*no such", line)
-    ]:
-        raise ValueError(mismatch[0])
+    for line in lines:
+        if line and not re.match(r"(?i)cgroups |\d|.*no such", line):
+            raise ValueError(line)
     rows = [line.split("\t", 3) for line in lines if line[:1].isdigit()]
     under_systemd = "cgroups systemd" in lines
     return tuple(_container(json.loads(row[3]), row[1], row[2], under_systemd) for row in rows)
@@ -49,27 +50,29 @@ def _container(fields: dict[str, Any], runs_as: str, spec: str, under_systemd: b
     if spec:  # The same request goes through the hook or through CDI, by the versions at the time.
         by_hook, nodes = by_hook and bool(re.search(_HOOK, spec)), re.findall(r'/dev/[^"]+', spec)
     is_listed = "/dev/nvidiactl" in nodes and any(re.fullmatch(r"/dev/nvidia\d+", n) for n in nodes)
+    owner, is_guess = _owner(fields, runs_as)
     return Container(
         fields["id"],
         fields["name"].lstrip("/"),
-        _owner(fields, runs_as),
+        owner,
         fields["image"],
         has_gpus=has_gpus,
         # The hook grants the devices behind systemd's back, so a reload takes them away.
         loses_gpus_on_reload=under_systemd and by_hook and not (is_listed or host["Privileged"]),
         started=fields.get("started", ""),
         can_start_again=not (host.get("AutoRemove") or fields.get("paused")),
+        owner_is_guess=is_guess,
     )
 
 
-def _owner(fields: dict[str, Any], runs_as: str) -> str:
-    """Docker does not record who started a container, so this goes by the clues."""
+def _owner(fields: dict[str, Any], runs_as: str) -> tuple[str, bool]:
+    """Docker does not record who started a container. True if only its mounts suggest this one."""
     if runs_as not in ("root", "UNKNOWN", ""):
-        return runs_as
+        return runs_as, False
     places = [mount.get("Source", "") for mount in fields["mounts"] or []]
     homes = (re.search(r"/(?:home|users)/([^/]+)", place) for place in places)
     fallback = f"uid {fields['user'].partition(':')[0]}" if runs_as == "UNKNOWN" else "root"
-    return next((f"by its mounts, {home[1]}" for home in homes if home), fallback)
+    return next(((home[1], True) for home in homes if home), (fallback, False))
 
 
 # Not the whole record, since a container's variables hold its owner's secrets.

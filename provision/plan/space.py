@@ -32,10 +32,10 @@ class Sizes:
 
 
 def require(facts: Facts, needs: Mapping[str, int]) -> None:
-    if lacks := list(_lacks(facts, needs)):
-        only_boot = len(lacks) == 1 and lacks[0].startswith("/boot ")
+    if shortages := dict(_shortages(facts, needs)):
+        only_boot = list(shortages) == ["/boot"]
         raise Failed(
-            f"there is not enough room: {'; '.join(lacks)}",
+            f"there is not enough room: {'; '.join(shortages.values())}",
             fix="remove old kernels by package, keeping the running one: sudo apt-get autoremove"
             if only_boot
             else "free some space, and run again; docker.storage places a new Docker's images",
@@ -57,9 +57,8 @@ def check(facts: Facts, playbook: Playbook, plan: Plan, sizes: Sizes) -> Iterato
     images = {image_store(facts, playbook, new_docker): _FOR_IMAGES}
     images = {} if playbook.docker.package == "none" else images
     require(facts, needs if facts.docker.installed else needs | images)
-    yield from (
-        Note(f"Docker's images are short of room: {lack}") for lack in _lacks(facts, images)
-    )
+    for _, shortage in _shortages(facts, images):
+        yield Note(f"Docker's images are short of room: {shortage}")
 
 
 def image_store(facts: Facts, playbook: Playbook, new_docker: str | None) -> str:
@@ -71,7 +70,7 @@ def image_store(facts: Facts, playbook: Playbook, new_docker: str | None) -> str
     return containerd if is_recent and docker not in facts.disks.used_stores else docker
 
 
-def _lacks(facts: Facts, needs: Mapping[str, int]) -> Iterator[str]:
+def _shortages(facts: Facts, needs: Mapping[str, int]) -> Iterator[tuple[str, str]]:
     disks = {facts.disks.by_place[place].mount: facts.disks.by_place[place] for place in needs}
     totals: Counter[str] = Counter()
     for place, size in needs.items():
@@ -79,6 +78,6 @@ def _lacks(facts: Facts, needs: Mapping[str, int]) -> Iterator[str]:
     for mount, size in totals.items():
         disk = disks[mount]
         if disk.free < size:
-            yield f"{mount} has {disk.free // MB} MB free, and needs {-(-size // MB)} MB"
+            yield mount, f"{mount} has {disk.free // MB} MB free, and needs {-(-size // MB)} MB"
         elif mount != "/boot" and disk.free_inodes is not None and disk.free_inodes < _INODES:
-            yield f"{mount} has room for only {disk.free_inodes} more files"
+            yield mount, f"{mount} has room for only {disk.free_inodes} more files"

@@ -115,6 +115,5 @@ def _holder(load: Load, facts: Facts) -> str | None:
 
 def _user(process: Process, facts: Facts) -> User:
     if container := facts.container_of(process):
-        owner = container.owner.removeprefix("by its mounts, ")
-        return User(owner, process.name, process.pid, container.name)
+        return User(container.owner, process.name, process.pid, container.name)
     return User(process.owner, process.name, process.pid, process.container[:12] or None)

@@ -11,6 +11,7 @@ from provision.facts.docker import DOCKER, Daemon
 from provision.images.pulling import ATTESTATIONS_REFUSED, NotPulled, pull
 from provision.transport.process import Result, Runner
 from provision.verify.verdicts import Unknown
+from provision.wording import counted
 
 _TIME_TO_CLEAN_UP = 15
 _RUN = f"""
@@ -62,7 +63,7 @@ class Engine:
                 if failure.cause not in ("image-manifest-unknown", ATTESTATIONS_REFUSED):
                     break
         tried = candidates.index(image)
-        others = f", nor {tried} older tag{'s' * (tried > 1)}" if tried else ""
+        others = f", nor {counted(tried, 'older tag')}" if tried else ""
         raise Unknown(
             f"{candidates[0]} could not be pulled{others}, which says nothing about the GPUs",
             evidence=error_tail,
