@@ -84,16 +84,12 @@ def test_there_is_room_for_images(facts: Facts, seen: Seen) -> None:
         stores.append(disks.containerd_store)
     store = min(stores, key=lambda each: disks.by_place[each].free)
     free = disks.by_place[store].free
-    room, fix = (
-        f"{store} has {free / _GB:.1f} GB free",
-        "see what fills it with: docker system df -v",
-    )
+    room = f"{store} has {free / _GB:.1f} GB free"
+    fix = "see what fills it with: docker system df -v"
     has_more = disks.by_place[disks.docker_store].free > free
     if has_more and docker_storage.images_are_elsewhere(facts):
-        room, fix = (
-            f"{docker_storage.why_elsewhere(facts)}. {room}",
-            docker_storage.how_to_move(facts),
-        )
+        room = f"{docker_storage.why_elsewhere(facts)}. {room}"
+        fix = docker_storage.how_to_move(facts)
     for each in stores:
         inodes = disks.by_place[each].free_inodes
         if inodes is not None and inodes < _FEW_INODES:

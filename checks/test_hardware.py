@@ -23,12 +23,10 @@ def test_the_kernel_logged_no_fatal_xid(facts: Facts, evidence: Evidence, seen: 
     log = facts.kernel_log
     if evidence.scope.allow_no_gpu and not facts.hardware.cards:
         raise Skip("this host has no GPU, which --allow-no-gpu accepts")
+    if not log.readable and evidence.has_root:
+        raise Unknown("the kernel's log is empty")
     if not log.readable:
-        raise (
-            Unknown("the kernel's log is empty")
-            if evidence.has_root
-            else NeedsRoot("the kernel's log needs sudo, or membership of the group adm")
-        )
+        raise NeedsRoot("the kernel's log needs sudo, or membership of the group adm")
     meanings = {xid: meaning_of(xid.number, xid.of_switch, xid.says_fatal) for xid in log.xids}
 
     def of_kind(kind: str) -> tuple[str, str | None, str]:

@@ -9,7 +9,7 @@ from provision.wording import counted
 # DCGM's limits.
 _MANY_RETIRED_PAGES, _TOO_MANY_RETIRED_PAGES, _TOO_MANY_REMAPPED_ROWS = 15, 63, 512
 _ECC = "gpu-uncorrectable-ecc"
-_IN_THE_PROCESSOR = ("GB10",)
+_BUILT_IN = ("GB10",)
 
 
 @pytest.fixture
@@ -44,11 +44,8 @@ def test_gpu_memory_is_sound(gpus: tuple[GpuHealth, ...], seen: Seen) -> None:
         fix = "save the evidence with `sudo nvidia-bug-report.sh`, and have the GPU replaced"
         raise Fail("; ".join(worn), cause=_ECC, fix=fix)
     if failing := [gpu for gpu in gpus if _reasons_to_reset(gpu)]:
-        raise Fail(
-            "; ".join(f"{gpu}: {', '.join(_reasons_to_reset(gpu))}" for gpu in failing),
-            cause=_ECC,
-            fix=_reset(failing),
-        )
+        reasons = (f"{gpu}: {', '.join(_reasons_to_reset(gpu))}" for gpu in failing)
+        raise Fail("; ".join(reasons), cause=_ECC, fix=_reset(failing))
     if unread := [f"{gpu}: {gpu.memory.unreadable}" for gpu in gpus if gpu.memory.unreadable]:
         verdict = NeedsRoot if all("Permissions" in each for each in unread) else Unknown
         raise verdict(f"the ECC counters cannot be read: {'; '.join(unread)}")
@@ -89,10 +86,8 @@ def _reset(gpus: list[GpuHealth]) -> str:
 def test_no_gpu_is_slowed_down(gpus: tuple[GpuHealth, ...], seen: Seen) -> None:
     """Warns when heat or the power supply slows a GPU now. Idling and a power cap are normal."""
     if slowed := [f"{gpu}: {', '.join(gpu.slowdowns)}" for gpu in gpus if gpu.slowdowns]:
-        raise Warn(
-            "; ".join(slowed),
-            fix="check the cooling and the power cables, with: nvidia-smi -q -d TEMPERATURE,POWER",
-        )
+        fix = "check the cooling and the power cables, with: nvidia-smi -q -d TEMPERATURE,POWER"
+        raise Warn("; ".join(slowed), fix=fix)
     seen("no GPU is slowed by heat or power")
 
 
@@ -103,9 +98,7 @@ def test_pcie_links_have_their_full_width(
 ) -> None:
     """Warns of a link with fewer lanes than its GPU. Its speed drops at idle, so that is left."""
     # A GPU that is part of the processor has no slot, and reports one lane as a placeholder.
-    built_in = [
-        c.address for c in facts.hardware.cards if Gpu(c.device_id).model in _IN_THE_PROCESSOR
-    ]
+    built_in = [c.address for c in facts.hardware.cards if Gpu(c.device_id).model in _BUILT_IN]
     cards = [gpu for gpu in gpus if not gpu.shares_host_memory and gpu.address not in built_in]
     widths = {gpu: (gpu.width, gpu.full_width) for gpu in cards if gpu.width and gpu.full_width}
     if not widths:

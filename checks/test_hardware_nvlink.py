@@ -20,9 +20,7 @@ def test_every_gpu_has_joined_the_fabric(facts: Facts, seen: Seen) -> None:
     if not members:
         raise Skip("these GPUs report no fabric")
     states = {gpu: f"{gpu.fabric_state}, {gpu.fabric_status or 'no status'}" for gpu in members}
-    if late := [
-        gpu for gpu, state in states.items() if not re.match("(?i)completed.*success", state)
-    ]:
+    if late := [gpu for gpu in states if not re.match("(?i)completed.*success", states[gpu])]:
         raise Fail(
             f"{len(late)} of {len(members)} GPUs have not joined the fabric, so CUDA cannot start",
             cause="cuda-802-fabric-not-ready",

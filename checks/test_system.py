@@ -14,9 +14,8 @@ def test_boot_has_room(facts: Facts, seen: Seen) -> None:
     free, needed = facts.disks.by_place["/boot"].free, facts.disks.largest_initrd
     room = f"/boot has {free // MB} MB free"
     if free < needed:
-        raise Warn(
-            f"{room}, and an initramfs takes {-(-needed // MB)} MB", cause="boot-partition-full"
-        )
+        detail = f"{room}, and an initramfs takes {-(-needed // MB)} MB"
+        raise Warn(detail, cause="boot-partition-full")
     seen(room)
 
 

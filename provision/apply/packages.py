@@ -72,21 +72,18 @@ def wait_for_locks(context: ApplyContext) -> None:
 def _download(context: ApplyContext, request: Sequence[str]) -> None:
     wait_for_locks(context)
     script = apt_scripts.download(request, context.timeouts.apt_lock)
-    _run_attached(
-        context, "download the packages, so none was touched", script, context.timeouts.packages
-    )
+    seconds = context.timeouts.packages
+    _run_attached(context, "download the packages, so none was touched", script, seconds)
 
 
 def _save(context: ApplyContext, packages: Sequence[PackageChange]) -> None:
     if not packages:
         return
-    said = _run_attached(
-        context, "save the old packages", apt_scripts.save(packages), context.timeouts.packages
-    )
+    script = apt_scripts.save(packages)
+    said = _run_attached(context, "save the old packages", script, context.timeouts.packages)
     if lost := [line.split(maxsplit=1)[1] for line in said if line.startswith(apt_scripts.UNSAVED)]:
-        context.observer.note(
-            f"this cannot be rolled back: no copy could be saved of {', '.join(lost)}"
-        )
+        names = ", ".join(lost)
+        context.observer.note(f"this cannot be rolled back: no copy could be saved of {names}")
 
 
 def _run_job(

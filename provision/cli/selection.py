@@ -24,6 +24,8 @@ from provision.redaction import sanitize
 if TYPE_CHECKING:
     from provision.config.inventory import InventoryHost
 
+_SSH_CONFIG = "GPU_PROVISION_SSH_CONFIG"
+
 
 def for_setup(options: HostOptions) -> list[Target]:
     """With the playbook that is named now or else was before, and an earlier run's progress."""
@@ -51,10 +53,8 @@ def no_longer_wanted(target: Target) -> list[str]:
         flags = ["--playbook", record.playbook, *flags]
     if record.inventory and not target.inventory:
         flags = ["--inventory", record.inventory]
-    said = (
-        f"the last setup had {shlex.join(flags)}, which this one lacks, so that no longer applies"
-    )
-    return [said] if flags else []
+    had = f"the last setup had {shlex.join(flags)}"
+    return [f"{had}, which this one lacks, so that no longer applies"] if flags else []
 
 
 def _record_of(name: str) -> Target | None:
@@ -171,9 +171,7 @@ def _with_flags(target: Target, options: HostOptions) -> Target:
         target,
         playbook=options.playbook or target.playbook,
         settings=(*target.settings, *options.set),
-        ssh_config=options.ssh_config
-        or os.environ.get("GPU_PROVISION_SSH_CONFIG")
-        or target.ssh_config,
+        ssh_config=options.ssh_config or os.environ.get(_SSH_CONFIG) or target.ssh_config,
     )
 
 
@@ -186,7 +184,7 @@ def command_for(invocation: Invocation, task: str, target: Target) -> str:
     words = [invocation.binary, task, "--host", target.name]
     if target.inventory:
         words += ["--inventory", target.inventory]
-    if target.ssh_config and target.ssh_config != os.environ.get("GPU_PROVISION_SSH_CONFIG"):
+    if target.ssh_config and target.ssh_config != os.environ.get(_SSH_CONFIG):
         words += ["--ssh-config", target.ssh_config]
     if task == "setup":
         words += ["--playbook", target.playbook] if target.playbook != DEFAULT else []

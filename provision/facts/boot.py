@@ -27,12 +27,9 @@ def parse(outputs: Outputs) -> Boot:
     listed = {row[0]: [*row[2:], "", ""][:2] for row in rows if row and row[0][0] != "#"}
     under_root = re.findall(r"(?m)^(\S+) crypt$", outputs["root"].text)
     disks = dict.fromkeys(under_root, ("", "")) | listed
+    locked = tuple(name for name, entry in disks.items() if _needs_passphrase(*entry))
     return Boot(
-        tuple(
-            name
-            for name, (key, options) in disks.items()
-            if _needs_passphrase(key, options) and not outputs["clevis"].ok
-        ),
+        () if outputs["clevis"].ok else locked,
         bool(outputs["mok"].text.strip()),
         parse_dkms(outputs["dkms"].checked()),
         tuple(re.findall(r"initrd\.img-(\S+)", outputs["initrds"].text)),

@@ -57,10 +57,8 @@ def parse_grub(outline: str, installed: Sequence[str]) -> NextBoot:
     path = [part.replace(">>", ">") for part in re.findall(r"(?:>>|[^>])+", wanted)]
     while entry.entries:
         name = path.pop(0) if path else "0"
-        numbered = enumerate(entry.entries)
-        found = (
-            e for n, e in numbered if (n == int(name) if name.isdecimal() else name in e.names)
-        )
+        menu = enumerate(entry.entries)
+        found = (e for n, e in menu if (n == int(name) if name.isdecimal() else name in e.names))
         entry, path = (chosen, path) if (chosen := next(found, None)) else (entry.entries[0], [])
     kernel = entry.image.partition("-")[2].removesuffix(".efi.signed")
     if kernel in installed:

@@ -85,9 +85,8 @@ def parse(outputs: Outputs) -> Cdi:
             continue
         if document.kind == _KIND:
             names = frozenset(str(device.name) for device in document.devices)
-            specs.append(
-                Spec(path, names, tuple(dict.fromkeys(_faults(document, missing, majors))))
-            )
+            faults = tuple(dict.fromkeys(_faults(document, missing, majors)))
+            specs.append(Spec(path, names, faults))
     return Cdi(tuple(specs), tuple(re.findall(r"(?m)^unreadable (.*)", text)))
 
 

@@ -74,10 +74,8 @@ def parse_gpus(text: str) -> tuple[SeenGpu, ...]:
 
 
 def parse_failing(text: str) -> tuple[FailingGpu, ...]:
-    rows = enumerate(_ROW.findall(text))
-    return tuple(
-        FailingGpu(n, sysfs_address(row[0]), error_in(row)) for n, row in rows if error_in(row)
-    )
+    rows = ((n, row) for n, row in enumerate(_ROW.findall(text)) if error_in(row))
+    return tuple(FailingGpu(n, sysfs_address(row[0]), error_in(row)) for n, row in rows)
 
 
 def listed(text: str) -> list[str]:

@@ -31,9 +31,8 @@ _LXC = r"lxc[./](payload[./])?([^/ ]+)"
 
 def parse(outputs: Outputs) -> Processes:
     contained = parse_rows(outputs["contained"].checked())
-    jobs = {
-        each.slurm_job: each for each in parse_rows(outputs["slurm"].checked()) if each.slurm_job
-    }
+    steps = parse_rows(outputs["slurm"].checked())
+    jobs = {each.slurm_job: each for each in steps if each.slurm_job}
     return Processes(
         tuple(parse_rows(outputs["gpus"].checked())),
         tuple({each.container: each for each in reversed(contained) if each.container}.values()),

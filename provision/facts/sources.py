@@ -50,9 +50,8 @@ def _one_line(path: str, text: str) -> Iterator[Source]:
 
 def _deb822(path: str, text: str) -> Iterator[Source]:
     for stanza in _STANZA.finditer(text):
-        pairs = re.findall(
-            r"(?m)^([\w-]+):(.*(?:\n[ \t].*)*)", re.sub(r"(?m)^#.*\n", "", stanza[0])
-        )
+        uncommented = re.sub(r"(?m)^#.*\n", "", stanza[0])
+        pairs = re.findall(r"(?m)^([\w-]+):(.*(?:\n[ \t].*)*)", uncommented)
         fields = {name.lower(): value.strip() for name, value in pairs}
         if fields.get("enabled", "yes").lower() in _NO:
             continue

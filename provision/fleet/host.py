@@ -34,13 +34,10 @@ class Host:
         if self._connection is None:
             self.was_reached = True
             target, timeout = self.target, self.playbook.timeouts.command
+            address = target.address or target.name
             self.doing("connecting")
             self._connection = self._connector.connect(
-                target.address or target.name,
-                target.ssh_config,
-                self.log,
-                timeout,
-                target.ssh_options,
+                address, target.ssh_config, self.log, timeout, target.ssh_options
             )
             self.doing("looking")
             preload("provision.report.text")

@@ -84,6 +84,5 @@ def _explain(error: ProvisionError, host_name: str) -> None:
     if not error.cause and (findings := diagnose(str(error))) and findings[0].certain:
         error.cause = findings[0].cause.id
     if error.cause and error.fix in (None, FIX_AND_RETRY):
-        error.fix = cause(error.cause).fix.replace(
-            "--host HOST", f"--host {shlex.quote(host_name)}"
-        )
+        flag = f"--host {shlex.quote(host_name)}"
+        error.fix = cause(error.cause).fix.replace("--host HOST", flag)

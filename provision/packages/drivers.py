@@ -56,9 +56,8 @@ class DriverSearch:
 
     def _ranked(self, group: Sequence[Repository]) -> list[Candidate]:
         self.read_available()
-        found = sources.available_candidates(
-            self._facts, self._desired.playbook, group, self.available
-        )
+        playbook = self._desired.playbook
+        found = sources.available_candidates(self._facts, playbook, group, self.available)
         self._branches |= {each.module.branch for each in found}
         failed = self._desired.failed_builds
         found = [each for each in found if each.precompiled or each.module.version not in failed]
@@ -77,16 +76,14 @@ class DriverSearch:
 
     def _nothing_fits(self, searched: Sequence[Repository]) -> NoDriver:
         requirements, proven = self._requirements, self._desired.proven
-        needs = [
-            requirements.needs,
-            requirements.request and f"the playbook asks for {requirements.request}",
-        ]
+        needs = [requirements.needs]
+        if requirements.request:
+            needs.append(f"the playbook asks for {requirements.request}")
         if self._facts.hardware.has_nvswitch:
             needs.append("NVSwitches need a matching Fabric Manager")
         if proven and proven.driver:
-            needs.append(
-                f"{proven.canary} got {proven.driver}, which holds unless you add --no-canary"
-            )
+            got = f"{proven.canary} got {proven.driver}"
+            needs.append(f"{got}, which holds unless you add --no-canary")
         branches = ", ".join(map(str, sorted(self._branches))) or "none"
         return NoDriver(
             f"no driver fits in {' or '.join(each.title for each in searched)}"

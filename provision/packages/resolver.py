@@ -98,9 +98,8 @@ class _Resolver:
             problems.append(problem)
         if problems := [*self._staged.faults.values(), *problems]:
             raise _combine(problems, notes)
-        return planner.with_steps(
-            plan, sources=[*self._staged.files, *map(Note, (*self._staged.notes, *notes))]
-        )
+        remarks = map(Note, (*self._staged.notes, *notes))
+        return planner.with_steps(plan, sources=[*self._staged.files, *remarks])
 
     def _driver(self, rest: Plan, kept: Module | None) -> Candidate | Module:
         if not kept:

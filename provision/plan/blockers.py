@@ -42,16 +42,13 @@ def first_blocker(facts: Facts, plan: Plan, permissions: Permissions) -> Blocker
         if error := find_blocker(facts, change, permissions):
             return Blocker(change.step, error)
     # A new driver over a loaded one breaks every new job until the reboot.
-    replacing = facts.driver.loaded and (
-        replaces_driver(plan.transaction) or plan.only(UpgradeSystem)
-    )
-    for restart in plan.only(Reboot) if replacing else ():
+    replacing = replaces_driver(plan.transaction) or plan.only(UpgradeSystem)
+    for restart in plan.only(Reboot) if facts.driver.loaded and replacing else ():
         if not permissions.reboot:
             if restart.is_side_effect and not permissions.reboots_by_hand:
                 message = f"a newer driver would come too, and need a reboot: {restart.why}"
-                return Blocker(
-                    restart.step, RebootNotAllowed(message, fix=f"{permissions.command} --reboot")
-                )
+                fix = f"{permissions.command} --reboot"
+                return Blocker(restart.step, RebootNotAllowed(message, fix=fix))
             continue
         busy = None if permissions.interrupt_jobs else guard.find_blocker(facts, restart)
         if error := busy or reboot.find_blocker(facts, coming=plan):

@@ -12,20 +12,18 @@ def plan(facts: Facts) -> Plan | None:
     packages, ours = facts.packages, History(facts.journal).broken_transaction
     if not packages.was_interrupted:
         return None
-    touched = [
-        PackageChange(name, version, version) for name, version in packages.unfinished.items()
-    ]
+    touched = [PackageChange(name, now, now) for name, now in packages.unfinished.items()]
     touched += ours.packages if ours else ()
+    removed = {each.name for each in touched if not each.new}
     names = ", ".join(packages.unfinished) or "its own records"
     request = list(ours.request) if ours else ["install"]
     if packages.half_installed:  # apt takes these for "already the newest version".
         planned = {each.name: f"{each.name}={each.new}" for each in ours.packages} if ours else {}
-        removed = {each.name for each in touched if not each.new}
         again = [planned.get(name, name) for name in sorted(packages.half_installed - removed)]
         request = ["--reinstall", *request, *again]
     finish = FinishDpkg(
         request=tuple(request),
-        may_remove=packages.half_removed | {each.name for each in touched if not each.new},
+        may_remove=packages.half_removed | removed,
         why=f"it stopped in the middle of {names}",
         disturbs=disturbance(touched),
         step="dpkg",

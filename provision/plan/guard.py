@@ -61,10 +61,9 @@ def _other_work(facts: Facts) -> Iterator[str]:
     yield from (f"the virtual machine {process}" for process in neighbours.machines)
     yield from _slurm_jobs(facts)
     yield from (f"the session of {user}" for user in facts.sessions)
-    services = neighbours.user_services
-    yield from (
-        str(each) for each in services if not ignored_processes.is_unit(each.unit, each.owner)
-    )
+    for service in neighbours.user_services:
+        if not ignored_processes.is_unit(service.unit, service.owner):
+            yield str(service)
 
 
 def _gpu_jobs(facts: Facts) -> Iterator[str]:

@@ -64,9 +64,8 @@ def with_driver(
     choice: Candidate | Module,
     available: AvailablePackages,
 ) -> Plan:
-    plan = with_steps(
-        plan, driver=driver.plan(facts, desired.requirements(facts), choice, available)
-    )
+    requirements = desired.requirements(facts)
+    plan = with_steps(plan, driver=driver.plan(facts, requirements, choice, available))
     if isinstance(choice, Candidate):
         plan = with_steps(plan, updates=updates.plan(facts, desired, installing=True))
     return with_steps(plan, toolkit=cdi.plan(facts, before_reboot=bool(plan.only(Reboot))))

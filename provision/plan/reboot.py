@@ -1,5 +1,6 @@
 """Reasons to doubt that a host would come back from a reboot by itself, and whole."""
 
+import re
 from collections.abc import Iterator
 
 from provision.errors import RebootNeeded
@@ -51,10 +52,7 @@ def _kernel_risks(facts: Facts) -> Iterator[str]:
         yield f"kernel {upcoming}, which boots next, lacks {', '.join(lost)}"
     built = {each: boot.dkms_modules.get(each, frozenset()) for each in (running, upcoming)}
     for name in sorted(built[running] - built[upcoming]):
-        if (
-            not name.startswith(("nvidia-current", "nvidia-srv", "nvidia-tesla"))
-            and name != "nvidia"
-        ):
+        if not re.match("nvidia($|-current|-srv|-tesla)", name):
             yield f"the DKMS module {name} is not built for kernel {upcoming}, which boots next"
     if running in boot.initrds and upcoming not in boot.initrds:
         yield f"kernel {upcoming}, which boots next, has no initramfs"

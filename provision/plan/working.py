@@ -76,10 +76,8 @@ def may_stop(plan: Plan) -> set[Kind]:
     kinds = {Kind.GPU, Kind.CDI} if Disturbs.GPU_JOBS in disturbs else set()
     kinds |= {Kind.CONTAINER} if Disturbs.CONTAINERS in disturbs else set()
     kinds |= {Kind.TASK} if Disturbs.CONTAINERD in disturbs else set()
-    if any(
-        re.fullmatch(package_families.ENGINE, each.name) and not each.new
-        for each in plan.transaction
-    ):
+    removed = (each.name for each in plan.transaction if not each.new)
+    if any(re.fullmatch(package_families.ENGINE, name) for name in removed):
         kinds |= {Kind.DOCKER, Kind.DAEMON}
     return kinds
 

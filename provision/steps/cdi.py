@@ -54,9 +54,8 @@ def plan_stale(facts: Facts) -> Iterator[Change]:
         if spec not in clashing:
             generate = ("nvidia-ctk", "cdi", "generate", f"--output={spec.path}")
             commands = (("sh", "-c", _MAKE_NODES), generate)
-            yield Run(
-                f"write {spec.path} again", commands, overwrites=spec.path, why=spec.faults[0]
-            )
+            summary = f"write {spec.path} again"
+            yield Run(summary, commands, overwrites=spec.path, why=spec.faults[0])
 
 
 def clash(facts: Facts) -> Failed | None:

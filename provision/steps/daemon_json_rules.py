@@ -40,12 +40,8 @@ def _faults(settings: Mapping[str, Any]) -> Iterator[str]:
     yield from _bad_ranges(settings)
     default, named = settings.get("default-runtime"), settings.get("runtimes") or {}
     # A name with a dot is a containerd shim, which needs no entry.
-    if (
-        isinstance(default, str)
-        and named
-        and default not in (*named, "runc", "")
-        and "." not in default
-    ):
+    needs_entry = isinstance(default, str) and "." not in default
+    if needs_entry and named and default not in (*named, "runc", ""):
         yield f'"default-runtime" is "{default}", which is not in "runtimes"'
 
 

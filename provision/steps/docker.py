@@ -15,13 +15,8 @@ from provision.wording import listed
 READ_AT_START = (files.DAEMON_JSON, files.DOCKER_PROXY, files.DOCKER_PROXY_UNIT, files.SITE_CA)
 DOCKER_IO, ITS_CLIENT = "docker.io", "docker-cli"
 _CONTAINERD_IO = "containerd.io"
-_PACKAGES = (
-    "docker-ce",
-    "docker-ce-cli",
-    _CONTAINERD_IO,
-    "docker-buildx-plugin",
-    "docker-compose-plugin",
-)
+_PLUGINS = ("docker-buildx-plugin", "docker-compose-plugin")
+_PACKAGES = ("docker-ce", "docker-ce-cli", _CONTAINERD_IO, *_PLUGINS)
 _WITHOUT_DOCKER = "--set docker.package=none installs the driver and the toolkit without Docker"
 _MOST_NAMED = 5
 

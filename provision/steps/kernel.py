@@ -71,9 +71,8 @@ def complete_new(
     wanted = [meta.pinned for meta in metas if meta.name not in coming]
     wanted += [p for p in _missing_parts(facts, kernel) if p in available and p not in brought]
     if wanted:
-        yield Install(
-            tuple(wanted), why=f"the rest of kernel {kernel}, which comes with the driver"
-        )
+        why = f"the rest of kernel {kernel}, which comes with the driver"
+        yield Install(tuple(wanted), why=why)
 
 
 def from_archive(facts: Facts, available: AvailablePackages) -> ArchiveKernel | None:

@@ -15,9 +15,8 @@ def plan(facts: Facts, desired: DesiredState) -> Iterator[Login | Note]:
     user, registry = facts.accounts.puller, playbook.ngc.registry
     if key and not facts.ngc.matches(key.value):
         verb = "replace the stored key with" if facts.ngc.exists else "store"
-        yield Login(
-            user, registry, key, not facts.ngc.exists, why=f"{verb} the key from {key.origin}"
-        )
+        why = f"{verb} the key from {key.origin}"
+        yield Login(user, registry, key, is_first=not facts.ngc.exists, why=why)
     elif not key and not facts.ngc.exists:
         yield Note("there is no NGC key, so only public images will work; `login` adds one")
 

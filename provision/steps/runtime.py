@@ -35,9 +35,8 @@ def plan(facts: Facts, desired: DesiredState) -> Iterator[Change]:
     with_cdi = (restarting or was_replaced) and cdi.is_supported(facts)  # Not worth a restart.
     if "--add-runtime" not in flags and not (as_default and "--default-runtime" in flags):
         first = docker_storage.settings(facts, playbook) | docker_networks.settings(facts, playbook)
-        text = daemon_json.with_runtime(
-            old, as_default, with_cdi and "--feature" not in flags, first
-        )
+        adds_cdi = with_cdi and "--feature" not in flags
+        text = daemon_json.with_runtime(old, as_default, adds_cdi, first)
         if text != old and first:
             why = "place Docker's data and networks before it starts, and register NVIDIA's runtime"
             yield WriteBeforeApt(DAEMON_JSON, text, old, why=why)

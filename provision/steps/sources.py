@@ -47,9 +47,8 @@ def existing(facts: Facts, repository: Repository) -> list[Source]:
 
 def can_reuse(facts: Facts, repository: Repository) -> bool:
     """Whether someone else's entry may serve. Only apt can tell whether its key still works."""
-    theirs = [
-        each for each in existing(facts, repository) if each.signed_by != _key_path(repository)
-    ]
+    our_key = _key_path(repository)
+    theirs = [each for each in existing(facts, repository) if each.signed_by != our_key]
     return any(each.kind == "deb" for each in theirs) and not is_in_conflict(facts, repository)
 
 
@@ -67,11 +66,9 @@ def plan(facts: Facts, repository: Repository, key: str) -> Iterator[WriteSource
     if (old := facts.files.get(key_path)) != key:
         yield WriteKey(key_path, key, old, why=f"key {repository.fingerprint} of {title}")
     pin_path = f"/etc/apt/preferences.d/gpu-provision-{repository.name}"
-    if (
-        repository.preferences
-        and (old := facts.files.get(pin_path)) != HEADER + repository.preferences
-    ):
-        yield WriteSource(pin_path, HEADER + repository.preferences, old, why=f"pin {title}")
+    pin = HEADER + repository.preferences
+    if repository.preferences and (old := facts.files.get(pin_path)) != pin:
+        yield WriteSource(pin_path, pin, old, why=f"pin {title}")
 
     options = f"[arch={facts.system.architecture} signed-by={key_path}]"
     line = f"deb {options} {repository.url} {repository.suite} {repository.component}".rstrip()

@@ -14,9 +14,8 @@ _NEED_REBOOT = ("linux-image-", "linux-base", "libc6", "dbus", "nvidia-kernel-co
 
 def plan(facts: Facts, desired: DesiredState) -> Iterator[Change]:
     if desired.playbook.system.upgrade:
-        yield UpgradeSystem(
-            why="system.upgrade is on; cannot be undone", disturbs=Disturbs.EVERYONE
-        )
+        why = "system.upgrade is on; cannot be undone"
+        yield UpgradeSystem(why=why, disturbs=Disturbs.EVERYONE)
         if facts.system.reboot_required:
             yield Reboot(why="upgraded packages ask for it")
 

@@ -14,10 +14,5 @@ def enable(unit: str, why: str, has_install_section: bool = True) -> Run:
     how = ("enable",) if has_install_section else ("add-wants", "multi-user.target")
     # Not `disable`, which fails once the unit's package has gone.
     unlink = ("rm", "-f", f"/etc/systemd/system/multi-user.target.wants/{unit}")
-    return Run(
-        f"enable {unit}",
-        (("systemctl", *how, unit),),
-        undo=(unlink, _RELOAD),
-        why=why,
-        disturbs=Disturbs.RELOAD,
-    )
+    commands, undo = (("systemctl", *how, unit),), (unlink, _RELOAD)
+    return Run(f"enable {unit}", commands, undo=undo, why=why, disturbs=Disturbs.RELOAD)

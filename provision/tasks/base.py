@@ -164,10 +164,8 @@ class HostTask(ABC):
 
     def _take_baseline(self) -> Baseline:
         if not self._baseline:
-            self._baseline, self._earlier_entries = (
-                Baseline(self._host),
-                len(self.facts.journal.entries),
-            )
+            self._baseline = Baseline(self._host)
+            self._earlier_entries = len(self.facts.journal.entries)
         return self._baseline
 
     def _start_monitors(self) -> None:

@@ -56,9 +56,8 @@ class Converger(Recovering):
             return make_plan(host.connection, self.facts, self.desired, held, host.progress)
         except (NoDriver, Unsatisfiable):
             if proven and proven.driver:
-                host.note(
-                    f"without --no-canary, the driver must be {proven.canary}'s {proven.driver}"
-                )
+                driver = f"{proven.canary}'s {proven.driver}"
+                host.note(f"without --no-canary, the driver must be {driver}")
             raise
 
     def _change(self) -> None:

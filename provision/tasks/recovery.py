@@ -40,18 +40,16 @@ class Recovering(HostTask):
                 self._apply_unchecked(plan)
                 self._end()
             return "Docker's settings were put back as they were" if plan.changes else ""
-        broke = (
-            [] if isinstance(failure, Regression) or not lost else [f"meanwhile: {describe(lost)}"]
-        )
-        return "\n".join([*broke, self._put_back(done, why, lost)])
+        is_unsaid = lost and not isinstance(failure, Regression)
+        broke = f"meanwhile: {describe(lost)}\n" if is_unsaid else ""
+        return broke + self._put_back(done, why, lost)
 
     def _put_back(self, done: Effects, why: str, lost: list[WorkingPart]) -> str:
         baseline, whole = self._take_baseline(), History(self.facts.journal).under_way
         has_rebooted = any(entry.boot != self.facts.system.boot_id for entry in done.entries)
         # First, since the way back may remove iptables.
-        self._apply_unchecked(
-            baseline.restoring([part for part in lost if part.kind is Kind.TRAFFIC])
-        )
+        traffic = [part for part in lost if part.kind is Kind.TRAFFIC]
+        self._apply_unchecked(baseline.restoring(traffic))
         try:
             plan = pin_versions(self._host.connection, recovery.put_back(self.facts, done, why))
             baseline.expect(plan)

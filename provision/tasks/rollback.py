@@ -43,9 +43,8 @@ class Rollback(FleetTask[Undo]):
         if to:
             lacking = [host for host in undos if to not in (run.id for run in histories[host].runs)]
             if lacking and len(lacking) == len(undos):
-                raise Refused(
-                    "no host has had the run in --to", fix="see their runs with `history`"
-                )
+                fix = "see their runs with `history`"
+                raise Refused("no host has had the run in --to", fix=fix)
             for host in lacking:
                 # A rollout can take several commands. A host first set up later was in none.
                 standing = [run.id for run in histories[host].standing]

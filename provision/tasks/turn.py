@@ -45,9 +45,8 @@ class RolloutTurn:
             proven = _proven(host, task, kind)
             outcome = Outcome.DONE if self._prove_and_resume(host) else Outcome.FAILED
         except (Busy, Locked, RebootNotAllowed):
-            outcome = (
-                Outcome.HALF_WAY if host.report.packages or was_half_way else Outcome.UNTOUCHED
-            )
+            is_half_way = host.report.packages or was_half_way
+            outcome = Outcome.HALF_WAY if is_half_way else Outcome.UNTOUCHED
             if outcome is Outcome.UNTOUCHED:
                 self._resume(host)
             raise
@@ -89,9 +88,8 @@ class RolloutTurn:
 
 
 def _proven(host: Host, task: Converger, kind: str) -> CanaryVersions | None:
-    return canary_versions.installed(
-        host.name, kind, task.facts, host.report.packages, task.desired
-    )
+    done = host.report.packages
+    return canary_versions.installed(host.name, kind, task.facts, done, task.desired)
 
 
 def _record(host: Host, changes_host: bool = False, **progress: object) -> None:

@@ -74,9 +74,8 @@ class Undo(HostTask):
             raise blocker.error
         try:
             self._apply_checked(self.plan)
-        except (
-            Regression
-        ) as broken:  # Packages that are gone cannot be put back, but what stopped can.
+        except Regression as broken:
+            # Packages that are gone cannot be put back, but what stopped can.
             still = self._restore(self._take_baseline())
             outcome = f"still broken: {still}" if still else "that was started again"
             raise Failed(f"{broken}\n{outcome}", fix="run the same command again") from None

@@ -28,7 +28,6 @@ class ContainerProbe:
 
 @dataclass(frozen=True)
 class CudaProbe:
-    image: str
     runs: dict[Slot, Result]
     skipped: list[Slot]
 
@@ -54,9 +53,8 @@ def probe_cuda(engine: Engine, facts: Facts, find_slots: FindSlots) -> CudaProbe
     slots = find_slots()
     idle = _idle(slots)
     runs = engine.run_all([[*_only(engine, slot), image] for slot in idle])
-    return CudaProbe(
-        image, dict(zip(idle, runs, strict=True)), [s for s in slots if s.reason_to_skip]
-    )
+    skipped = [slot for slot in slots if slot.reason_to_skip]
+    return CudaProbe(dict(zip(idle, runs, strict=True)), skipped)
 
 
 def probe_frameworks(engine: Engine, find_slots: FindSlots) -> FrameworkProbe:

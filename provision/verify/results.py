@@ -24,9 +24,8 @@ class CheckResults:
         for check in needed:
             if check.fails_host:
                 root = check.because or check.id
-                return Check(
-                    spec.id, Status.UNKNOWN, f"not checked, because of {root}", because=root
-                )
+                detail = f"not checked, because of {root}"
+                return Check(spec.id, Status.UNKNOWN, detail, because=root)
         skipped = (Check(spec.id, Status.SKIP, c.detail) for c in needed if c.status is Status.SKIP)
         return next(skipped, None)
 
@@ -46,13 +45,8 @@ class CheckResults:
         def place(check: Check) -> tuple[int, ...]:
             root = self.checks[check.because or check.id]
             severity = _WORST_FIRST.index(root.status) if root.status in _WORST_FIRST else 3
-            return (
-                not root.fails_host,
-                severity,
-                depth(root.id),
-                ids.index(root.id),
-                check is not root,
-            )
+            rank = (not root.fails_host, severity, depth(root.id), ids.index(root.id))
+            return *rank, check is not root
 
         ids = list(self.checks)
         return sorted(self.checks.values(), key=place)

@@ -36,9 +36,8 @@ def apt_get(arguments: Sequence[str]) -> str:
 
 
 def parse_simulation(text: str) -> list[PackageChange]:
-    installs = {
-        name: PackageChange(name, old or None, new) for name, old, new in _INSTALL.findall(text)
-    }
+    found = _INSTALL.findall(text)
+    installs = {name: PackageChange(name, old or None, new) for name, old, new in found}
     removals = {name: PackageChange(name, old, None) for name, old in _REMOVE.findall(text)}
     return sorted((removals | installs).values(), key=lambda package: package.name)
 

@@ -53,14 +53,11 @@ def install(request: Sequence[str]) -> str:
 
 def auto_marks(packages: Iterable[PackageChange]) -> str:
     """A package that is installed from a file would otherwise never be autoremoved."""
-    marks = (
-        (each.name, f"{SAVED_PACKAGES}/{saved_name(each.name, each.new or '')}")
-        for each in packages
-    )
-    tests = (
-        f"[ ! -e {shlex.quote(file)}.auto ] || echo {shlex.quote(name)}" for name, file in marks
-    )
-    return "{ :\n" + "\n".join(tests) + "\n} | xargs -r apt-mark auto"
+    lines = ["{ :"]
+    for each in packages:
+        file = shlex.quote(f"{SAVED_PACKAGES}/{saved_name(each.name, each.new or '')}")
+        lines.append(f"[ ! -e {file}.auto ] || echo {shlex.quote(each.name)}")
+    return "\n".join([*lines, "} | xargs -r apt-mark auto"])
 
 
 # Archives drop superseded packages, so the last resort is to pack up the installed files.

@@ -27,16 +27,15 @@ class StagedSources:
 
     def use(self, needed: Sequence[Repository], optional: Sequence[Repository] = ()) -> None:
         """An `optional` one may have nothing for this release."""
-        vendors = [
-            sources.repository(name, self._facts, self._playbook) for name in sources.VENDORS
-        ]
-        clashing = [each for each in vendors if sources.is_in_conflict(self._facts, each)]
+        facts, playbook = self._facts, self._playbook
+        vendors = [sources.repository(name, facts, playbook) for name in sources.VENDORS]
+        clashing = [each for each in vendors if sources.is_in_conflict(facts, each)]
         wanted = list(dict.fromkeys([*needed, *clashing]))
-        if sources.only_the_hosts(self._facts, self._playbook):
+        if sources.only_the_hosts(facts, playbook):
             wanted = []
         for repository in wanted:
             if repository.url and repository not in (*self._keys, *self.faults):
-                if sources.can_reuse(self._facts, repository):
+                if sources.can_reuse(facts, repository):
                     self._reused.add(repository)
                 else:
                     self._fetch_key(repository)
@@ -79,7 +78,7 @@ class StagedSources:
         for repository in repositories:
             texts = original.texts | {path: each.text for path, each in writes.items()}
             edited = replace(original, texts=texts)
-            facts = Facts(**self._facts.records | {"files": edited})
+            facts = self._facts | Facts(files=edited)
             if not repository.url:
                 more = sources.plan_components(facts, repository)
             elif repository in self._keys:

@@ -100,14 +100,9 @@ class Sandbox:
     def download(self, url: str) -> bytes:
         """On the host and through apt, so that its proxy and CA settings apply."""
         file = shlex.quote(f"{self._folder}/download")
-        helper = [
-            "/usr/lib/apt/apt-helper",
-            *self._config,
-            "-oAcquire::Retries=1",
-            "download-file",
-            url,
-        ]
-        script = f"rm -f {file}; {shlex.join(helper)} {file} >/dev/null && base64 -w0 {file}"
+        helper = ["/usr/lib/apt/apt-helper", *self._config, "-oAcquire::Retries=1"]
+        fetch = shlex.join([*helper, "download-file", url])
+        script = f"rm -f {file}; {fetch} {file} >/dev/null && base64 -w0 {file}"
         result = self._run_retrying(script, lambda result: apt_cli.problems(result.stderr))
         if not result.ok:
             reason = next(iter(apt_cli.problems(result.stderr)), result.error_tail)
@@ -150,9 +145,7 @@ names=$(printf '%s\\n' "$all" | grep -E {shlex.quote(pattern)}) || exit 0
         return apt_cli.parse_available(result.require("read apt's package lists"))
 
     def sizes(self, transaction: Sequence[PackageChange]) -> Sizes:
-        named = [
-            f"{p.name}={version}" for p in transaction for version in (p.old, p.new) if version
-        ]
+        named = [f"{p.name}={each}" for p in transaction for each in (p.old, p.new) if each]
         script = shlex.join(["apt-cache", *self._config, "show", *named])
         script += " | sed -nE '/^((Package|Version|Size|Installed-Size):|$)/p'"
         result = self._connection.run(script, user=ROOT, log_as="read the packages' sizes")

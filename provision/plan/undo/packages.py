@@ -77,10 +77,7 @@ def _remove(facts: Facts, added: Set[str], settled: Set[str], why: str) -> Itera
 
 
 def _require_saved(facts: Facts, back: Sequence[PackageChange]) -> None:
-    lost = [
-        each for each in back if saved_name(each.name, each.new or "") not in facts.journal.saved
-    ]
-    if lost:
+    if lost := [p for p in back if saved_name(p.name, p.new or "") not in facts.journal.saved]:
         names = ", ".join(f"{each.name} {each.new}" for each in lost)
         raise Refused(
             f"this cannot be rolled back, since no copy was saved of {names}",
@@ -102,9 +99,8 @@ def _require_a_module(facts: Facts, remaining: Set[str]) -> None:
     kernel = facts.system.next_kernel
     signed = {name for name in remaining if re.fullmatch(r"linux-modules-nvidia-.*-\d+\..*", name)}
     stays = any(re.fullmatch(rf"linux-image-(unsigned-)?{re.escape(kernel)}", n) for n in remaining)
-    is_served = any(name.endswith(kernel) for name in signed) or any(
-        map(is_dkms_package, remaining)
-    )
+    has_dkms = any(map(is_dkms_package, remaining))
+    is_served = has_dkms or any(name.endswith(kernel) for name in signed)
     if signed and stays and not is_served and kernel in facts.driver.on_disk:
         raise Refused(
             f"the earlier driver has no module for kernel {kernel}, which boots next",

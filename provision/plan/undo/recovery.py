@@ -53,9 +53,8 @@ def without_new_settings(facts: Facts) -> Plan:
         undone = list(files.as_before(facts, settings, why, docker_stays=True, over_edits=True))
         has_unit = any("/systemd/" in file.path for file in settings)
         start = [units.reload(DOCKER, why)] if has_unit else []
-        return planner.with_steps(
-            Plan(), recovery=[*undone, *start, Service("restart", DOCKER, why=why)]
-        )
+        restart = Service("restart", DOCKER, why=why)
+        return planner.with_steps(Plan(), recovery=[*undone, *start, restart])
     return Plan()
 
 

@@ -128,9 +128,8 @@ def _follow_ups(facts: Facts, done: Effects, why: str, docker_stays: bool) -> It
     for entry in (entry for entry in done.entries if entry.undo):
         reloads = any(command[0] == "systemctl" for command in entry.undo)
         disturbs = Disturbs.RELOAD if reloads else Disturbs.NOBODY
-        yield changes.Run(
-            f'undo "{entry.summary}"', entry.undo, slow=True, why=why, disturbs=disturbs
-        )
+        summary = f'undo "{entry.summary}"'
+        yield changes.Run(summary, entry.undo, slow=True, why=why, disturbs=disturbs)
     concerns_docker = any(file.path in docker.READ_AT_START for file in done.files)
     if concerns_docker and docker_stays and facts.docker.running:
         yield docker.restart("it reads its settings only when it starts")

@@ -32,12 +32,8 @@ class DriverRequirements:
         branch = branches.branch(module.branch)
         supported = not branch.has_expired(self.today)
         suits = self.avoids_gsp and module.flavour == "proprietary"
-        standing = (
-            not branch.is_young(self.today),
-            supported,
-            suits,
-            supported and branch.long_term,
-        )
+        is_mature = not branch.is_young(self.today)
+        standing = (is_mature, supported, suits, supported and branch.long_term)
         if any(gpu.is_newer_than_catalog for gpu in self.gpus):
             standing = (True, True, suits, True)  # Only the newest driver is likely to know it.
         usual = "open" if module.branch >= branches.OPEN_IS_DEFAULT_FROM else "proprietary"

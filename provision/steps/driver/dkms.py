@@ -39,20 +39,16 @@ def prepare(
     def is_available(package: str) -> bool:
         return package in facts.packages or package in available or available.are_unread
 
+    def has_headers(release: str) -> bool:
+        return is_available(f"linux-headers-{release}")
+
     upcoming = facts.system.next_kernel
-    new = (
-        None if is_available(f"linux-headers-{upcoming}") else kernel.from_archive(facts, available)
-    )
+    new = None if has_headers(upcoming) else kernel.from_archive(facts, available)
     # With no other kernel to be had, the next one's are asked for anyway, so that apt names them.
-    served = [
-        each
-        for each in kernels
-        if is_available(f"linux-headers-{each}") or (each == upcoming and not new)
-    ]
+    served = [each for each in kernels if has_headers(each) or (each == upcoming and not new)]
     wanted = [f"linux-headers-{each}" for each in served]
     if not new and not kernel.is_fixed(facts):
-        following = (f"linux-headers-{name}" for name in kernel.flavours(facts))
-        wanted += filter(is_available, following)
+        wanted += (f"linux-headers-{name}" for name in kernel.flavours(facts) if has_headers(name))
     compilers = (facts.system.compilers.get(each) for each in kernels)
     wanted += (name for name in compilers if name and (has_failed or is_available(name)))
     tools = tuple(name for name in dict.fromkeys(wanted) if name not in facts.packages)

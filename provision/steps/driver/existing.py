@@ -40,11 +40,11 @@ def kept(facts: Facts, requirements: DriverRequirements) -> Module | None:
     if module and requirements.is_met_by(module) and not is_mixed:
         return module
     requirements.require_possible()
-    state = (
-        f"driver {module} does not suit its GPUs or the playbook" if module else "it has no module"
-    )
+    state = "it has no module"
     if is_mixed:
         state = f"its module is {module} while its libraries are {facts.driver.library}"
+    elif module:
+        state = f"driver {module} does not suit its GPUs or the playbook"
     if facts.hardware.vgpus:
         raise vgpu.refusal(facts, state)
     if facts.system.dgx_os:
@@ -113,11 +113,8 @@ def moved_by(module: Module, transaction: Iterable[PackageChange]) -> Module | N
     """The driver that apt brings in place of this one, as it may for a new kernel's module."""
     for package in transaction:
         old, new = (upstream_version(each or "0") for each in (package.old, package.new))
-        if (
-            re.fullmatch(_CORE_PACKAGE, package.name)
-            and package.new
-            and old == module.version != new
-        ):
+        is_core = re.fullmatch(_CORE_PACKAGE, package.name)
+        if is_core and package.new and old == module.version != new:
             return replace(module, version=new)
     return None
 

@@ -28,9 +28,8 @@ def packages(facts: Facts, module: Module, available: AvailablePackages) -> tupl
     """Empty when the manager is not available at exactly the driver's version."""
 
     def matching(name: str) -> tuple[str, ...]:
-        found = (
-            available.of_driver(each, module.version) for each in (f"{name}-{module.branch}", name)
-        )
+        names = (f"{name}-{module.branch}", name)
+        found = (available.of_driver(each, module.version) for each in names)
         return tuple(package.pinned for package in found if package)[:1]
 
     manager = matching("nvidia-fabricmanager")
@@ -57,10 +56,8 @@ def plan(
             )
         yield Install(wanted, why="NVSwitches need it, at the driver's version", disturbs=disturbs)
     if facts.hardware.has_managed_switches and (installing or not unit.active):
-        text, old = (
-            HEADER + "".join(f"{name}\n" for name in _MODULES),
-            facts.files.get(FABRIC_MODULES),
-        )
+        text = HEADER + "".join(f"{name}\n" for name in _MODULES)
+        old = facts.files.get(FABRIC_MODULES)
         why = "the switches are managed through InfiniBand"
         extra = f"linux-modules-extra-{facts.system.kernel}"
         if facts.kernel_modules.lacks(facts.system.kernel, SWITCH_MODULE) and (

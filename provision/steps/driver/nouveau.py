@@ -17,9 +17,8 @@ blacklist nova_core
 def plan(facts: Facts) -> Iterator[Change]:
     old = facts.files.get(NOUVEAU_BLACKLIST)
     if old != _BLACKLIST:
-        yield WriteFile(
-            NOUVEAU_BLACKLIST, _BLACKLIST, old, why="keep nouveau and Nova off the GPUs"
-        )
+        why = "keep nouveau and Nova off the GPUs"
+        yield WriteFile(NOUVEAU_BLACKLIST, _BLACKLIST, old, why=why)
     # A rebuild takes many seconds, and an initramfs that does not load nouveau needs none.
     is_stale = old != _BLACKLIST or facts.system.next_kernel in facts.driver.stale_initramfs
     if (taken := facts.hardware.taken) and is_stale:

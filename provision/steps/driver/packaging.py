@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from provision.catalog.gpus import Modules
 from provision.facts import Facts
 from provision.facts.driver import Module
 from provision.steps import kernel
@@ -55,11 +54,8 @@ def cuda(facts: Facts, available: AvailablePackages, desktop: bool) -> Iterator[
             names = [f"{name}-{module.branch}" for name in names]
             names += [f"nvidia-driver-{module.branch}{suffix}"] if desktop else []
         elif facts.system.distribution == "debian":
-            names += (
-                []
-                if available.beside(package, "nvidia-driver-cuda")
-                else ["nvidia-smi", "libcuda1"]
-            )
+            if not available.beside(package, "nvidia-driver-cuda"):
+                names += ["nvidia-smi", "libcuda1"]
             names += ["nvidia-driver-cuda", *(["nvidia-driver"] if desktop else [])]
         pinning = f"nvidia-driver-pinning-{module.branch}"
         parts = (package, *available.beside(package, *names, "nvidia-persistenced"))
@@ -97,5 +93,4 @@ def _with_dkms(
 
 
 def _module(package: AvailablePackage, open_suffix: str | None) -> Module:
-    flavour: Modules = "open" if open_suffix else "proprietary"
-    return Module(package.driver_version, flavour)
+    return Module(package.driver_version, "open" if open_suffix else "proprietary")

@@ -74,9 +74,8 @@ def available_candidates(
             plain = packaging.ubuntu(facts, available, desktop, server=False)
             found += (each for each in plain if not _is_only_in(each, group[0]))
         if repository.url and not sources.only_the_hosts(facts, playbook):
-            found = [
-                each for each in found if all(_places(repository) & {*p.places} for p in each.parts)
-            ]
+            own = _places(repository)
+            found = [each for each in found if all(own & {*part.places} for part in each.parts)]
         candidates += (replace(each, repository=repository) for each in found if each.parts)
     return candidates
 

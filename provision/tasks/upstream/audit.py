@@ -33,10 +33,8 @@ def _probes(
     for name, release, cpu in product(VENDORS, releases, cpus):
         if name == "ppa" and not release.startswith("ubuntu"):
             continue
-        mirror, codename = (
-            getattr(playbook.repositories, name),
-            platforms().release(release).codename,
-        )
+        mirror = getattr(playbook.repositories, name)
+        codename = platforms().release(release).codename
         repository = repositories.repository(name, mirror, release, codename, cpu)
         folder = "" if repository.suite == "/" else f"/dists/{repository.suite}"
         index = f"{repository.url.replace('$(ARCH)', cpu)}{folder}/InRelease"

@@ -9,14 +9,11 @@ from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
 _LIMIT = 4 * 1024 * 1024
-_MANIFESTS = ", ".join(
-    f"application/vnd.{kind}+json"
-    for kind in (
-        "docker.distribution.manifest.list.v2",
-        "docker.distribution.manifest.v2",
-        "oci.image.index.v1",
-        "oci.image.manifest.v1",
-    )
+_MANIFESTS = (
+    "application/vnd.docker.distribution.manifest.list.v2+json,"
+    " application/vnd.docker.distribution.manifest.v2+json,"
+    " application/vnd.oci.image.index.v1+json,"
+    " application/vnd.oci.image.manifest.v1+json"
 )
 
 FETCH_ERRORS = (OSError, HTTPException, ValueError, LookupError)
@@ -35,9 +32,8 @@ def fetch_manifest(image: str, seconds: int) -> bytes:
     try:
         return fetch(url, seconds, headers)
     except HTTPError as refusal:
-        challenge = dict(
-            re.findall(r'(\w+)="([^"]*)"', refusal.headers.get("WWW-Authenticate", ""))
-        )
+        header = refusal.headers.get("WWW-Authenticate", "")
+        challenge = dict(re.findall(r'(\w+)="([^"]*)"', header))
         if refusal.code != 401 or not challenge.get("realm", "").startswith("https://"):
             raise
     query = urlencode({"scope": f"repository:{name}:pull", "service": challenge.get("service", "")})
