@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
+from ahocorasick import Automaton
+
 from provision.catalog.causes import Cause, Symptom, all_causes, all_symptoms
 from provision.diagnosis.blocks import MARGIN, Block, blocks
 from provision.diagnosis.cleaning import plain, readings
 from provision.diagnosis.evidence import Excerpt, quote
 from provision.diagnosis.phrases import Variant, squeeze, variants
-from provision.diagnosis.sieve import Sieve
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,10 @@ def _search(
     squeezed = squeeze(reading)
     start = 0 if block.is_first else len(squeeze(reading[:MARGIN]))
     end = len(squeezed) - (0 if block.is_last else len(squeeze(reading[-MARGIN:])))
+    literals = {literal for _, literal in _automaton().iter(squeezed.decode())}
     candidates = sorted(
         candidate
-        for literal in _sieve().present_in(squeezed)
+        for literal in literals
         for candidate in _by_longest_literal()[literal]
         if candidate.target not in seen
     )
@@ -84,5 +86,10 @@ def _by_longest_literal() -> dict[bytes, list[_Candidate]]:
 
 
 @cache
-def _sieve() -> Sieve:
-    return Sieve(_by_longest_literal())
+def _automaton() -> Automaton:
+    """It finds all of the literals in one pass."""
+    automaton = Automaton()
+    for literal in _by_longest_literal():
+        automaton.add_word(literal.decode(), literal)
+    automaton.make_automaton()
+    return automaton

@@ -1,12 +1,12 @@
 """Docker, and the NVIDIA container toolkit's place in it."""
 
 import json
-import re
 from dataclasses import dataclass
 from typing import Any
 
 from provision.facts.collector import Collector, Outputs
 from provision.facts.files import DOCKER_PROXY, DOCKER_PROXY_UNIT, SITE_CA
+from provision.versions import parse_version
 
 # This host's daemon, whatever context the user has chosen.
 DOCKER = "docker --host unix:///var/run/docker.sock"
@@ -27,7 +27,7 @@ class Daemon:
     limits_pids: bool = False
 
     def is_at_least(self, *version: int) -> bool:
-        return tuple(map(int, re.findall(r"\d+", self.version)[:3])) >= version
+        return parse_version(self.version, 3).release >= version
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from provision.catalog.images import CLONE3_DOCKER
 from provision.facts import Facts
 from provision.facts.collector import UnknownFact
 from provision.facts.images import Image
+from provision.versions import parse_version
 
 COLLECTORS = ("system", "hardware", "driver", "docker", "banner")
 
@@ -29,42 +30,34 @@ def _cpu(image: Image, facts: Facts) -> Iterator[str]:
 
 def _docker(image: Image, facts: Facts) -> Iterator[str]:
     daemon = facts.docker.daemon
-    if daemon and not daemon.is_at_least(*CLONE3_DOCKER) and _numbers(image.ubuntu) >= (22,):
+    if daemon and not daemon.is_at_least(*CLONE3_DOCKER) and parse_version(image.ubuntu).major > 21:
         yield f"is Ubuntu {image.ubuntu}, which cannot start threads under Docker {daemon.version}"
 
 
 def _gpus(image: Image, facts: Facts) -> Iterator[str]:
-    cuda = _numbers(image.cuda)
+    cuda = parse_version(image.cuda, 2)
     for gpu in dict.fromkeys(facts.hardware.gpus):
         needs, newest = architectures().get(gpu.generation.architecture), gpu.generation.newest_cuda
-        if cuda and newest and cuda[0] > newest:
-            yield f"has CUDA {cuda[0]}, which has dropped the {gpu.model}; use CUDA {newest}"
+        if newest and cuda.major > newest:
+            yield f"has CUDA {cuda.major}, which has dropped the {gpu.model}; use CUDA {newest}"
         elif needs and image.capabilities and min(image.capabilities) > needs.capability:
             oldest = min(image.capabilities)
             yield f"needs compute capability {oldest}, more than the {gpu.model} has"
-        elif needs and cuda and cuda < _numbers(needs.first_cuda):
-            yield f"has CUDA {_dotted(cuda)}, and the {gpu.model} needs {needs.first_cuda} or later"
+        elif needs and cuda.major and cuda < parse_version(needs.first_cuda, 2):
+            yield f"has CUDA {cuda}, and the {gpu.model} needs {needs.first_cuda} or later"
 
 
 def _driver(image: Image, facts: Facts) -> Iterator[str]:
-    module, offered = facts.driver.loaded, _numbers(facts.banner.cuda or "")
-    if not (module and offered):
+    module, offered = facts.driver.loaded, parse_version(facts.banner.cuda or "", 2)
+    if not (module and offered.major):
         return
-    has = f"driver {module.version} offers {_dotted(offered)}"
+    has = f"driver {module.version} offers {offered}"
     floor = re.search(r"cuda>=([\d.]+)", image.requirement)
-    if floor and _numbers(floor[1]) > offered:
+    if floor and parse_version(floor[1], 2) > offered:
         # Other branches are admitted by name, on data-centre GPUs.
         if f"driver>={module.branch},driver<{module.branch + 1}" in image.requirement:
             yield f"has CUDA {floor[1]} and {has}, so it runs only on data-centre GPUs"
         else:
             yield f"requires CUDA {floor[1]}, and {has}"
-    elif (cuda := _numbers(image.cuda))[:1] > offered[:1]:
-        yield f"has CUDA {_dotted(cuda)} and {has}, so it can run only by forward compatibility"
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)[:2]))
-
-
-def _dotted(version: tuple[int, ...]) -> str:
-    return ".".join(map(str, version))
+    elif (cuda := parse_version(image.cuda, 2)).major > offered.major:
+        yield f"has CUDA {cuda} and {has}, so it can run only by forward compatibility"

@@ -9,6 +9,7 @@ from provision.facts import Facts
 from provision.facts.packages import PackageChange
 from provision.steps.available import AvailablePackage, AvailablePackages
 from provision.steps.changes import Install
+from provision.versions import parse_version
 
 _RELEASE = r"\d+\.\d+[\w.+~-]*"
 _IMAGE = rf"linux-image-(?:unsigned-)?({_RELEASE}?)(?:-unsigned)?"
@@ -81,11 +82,11 @@ def from_archive(facts: Facts, available: AvailablePackages) -> ArchiveKernel | 
     newer = [
         (image, kernel)
         for image, kernel in _images(facts, available)
-        if _flavour(kernel) == _flavour(current) and _numbers(kernel) > _numbers(current)
+        if _flavour(kernel) == _flavour(current) and parse_version(kernel) > parse_version(current)
     ]
     if not newer:
         return None
-    image, kernel = max(newer, key=lambda pair: _numbers(pair[1]))
+    image, kernel = max(newer, key=lambda pair: parse_version(pair[1]))
     headers = image.name.replace("image", "headers").replace("virtual", "generic")
     return ArchiveKernel(kernel, (image.pinned, f"{headers}={image.version}"))
 
@@ -146,7 +147,3 @@ def _images(facts: Facts, available: AvailablePackages) -> Iterator[tuple[Availa
 def _flavour(kernel: str) -> str:
     """generic of 6.8.0-85-generic, and cloud-amd64 of 6.12.41+deb13-cloud-amd64."""
     return re.sub(r"^[^-]*(-\d[^-]*)*-", "", kernel)
-
-
-def _numbers(kernel: str) -> list[int]:
-    return [int(each) for each in re.findall(r"\d+", kernel)]

@@ -1,4 +1,4 @@
-"""Blocks, the sieve and the evidence."""
+"""Blocks and the evidence."""
 
 import itertools
 import random
@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from provision.diagnosis import blocks, diagnose, diagnose_stream
 from provision.diagnosis.evidence import LONGEST
-from provision.diagnosis.sieve import SHORT, Sieve
 from tests.unit.diagnosis.disguises import folded
 
 LOCK = "E: Could not get lock /var/lib/dpkg/lock-frontend. It is held by process 7 (apt)"
@@ -65,12 +64,6 @@ def test_binary_junk_has_no_cause_and_hides_none():
 def test_no_surroundings_hide_a_message(before, after):
     (finding,) = diagnose(f"{before}\n{LOCK}\n{after}")
     assert finding.evidence == LOCK
-
-
-@given(st.sets(st.text("ab", min_size=1, max_size=12)), st.text("ab", max_size=60))
-def test_the_sieve_agrees_with_a_plain_search(literals, text):
-    found = Sieve(literal.encode() for literal in literals).present_in(b"." * SHORT + text.encode())
-    assert found == {literal.encode() for literal in literals if literal in text}
 
 
 def test_a_long_line_is_quoted_around_the_match():
