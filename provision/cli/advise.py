@@ -10,7 +10,7 @@ from provision.catalog.images import image_for
 from provision.cli.command import Invocation
 from provision.cli.options.hosts import AdviseOptions
 from provision.config.loading import DEFAULT, load_playbook
-from provision.config.text import LIMIT, decode
+from provision.config.text import decode, read_limited
 from provision.errors import BadInput
 from provision.facts.hardware import DISPLAY_CLASS, SWITCH_CLASS, Device, Hardware, parse_lspci
 from provision.report import json
@@ -71,10 +71,7 @@ def _card(pci_id: str) -> Device:
 def _from_stdin() -> Hardware:
     if sys.stdin is None or sys.stdin.isatty():
         raise BadInput("no GPU was given", fix=_HOW)
-    data = sys.stdin.buffer.read(LIMIT + 1)
-    if len(data) > LIMIT:
-        raise BadInput("standard input is larger than the limit of 1 MiB", fix=_HOW)
-    hardware = parse_lspci(decode(data))
+    hardware = parse_lspci(decode(read_limited(sys.stdin.buffer, "standard input")))
     if not hardware.cards:
         raise BadInput("standard input names no NVIDIA GPU by its PCI id", fix=_HOW)
     return hardware

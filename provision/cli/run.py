@@ -9,7 +9,7 @@ from provision.cli import job_flags, jobs
 from provision.cli.command import Invocation
 from provision.cli.one_host import OneHost
 from provision.cli.options.jobs import RunOptions
-from provision.config.text import read_text
+from provision.config.text import read_script
 from provision.errors import BadInput, Failed, State
 from provision.training.jobs import code, container, control, launch, outcome
 from provision.training.jobs.description import CODE, Job
@@ -46,7 +46,7 @@ def _placement(options: RunOptions) -> Placement:
         raise BadInput("--setup-as-root needs --setup FILE")
     if options.workdir and not options.workdir.startswith("/"):
         raise BadInput("--workdir takes an absolute path in the container")
-    setup = read_text(Path(options.setup).expanduser()) + "\n" if options.setup else ""
+    setup = read_script(Path(options.setup).expanduser()) + "\n" if options.setup else ""
     if "\0" in setup:
         raise BadInput(f"{options.setup} is not a script")
     return Placement(

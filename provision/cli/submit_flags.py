@@ -10,7 +10,7 @@ from provision.cli.job_flags import parse_job
 from provision.cli.options.submit import SubmitOptions
 from provision.config.loading import DEFAULT, load_playbook
 from provision.config.secrets import find_ngc_key
-from provision.config.text import read_text
+from provision.config.text import read_script
 from provision.errors import BadInput
 from provision.redaction import redact
 from provision.terminal import Terminal
@@ -71,7 +71,7 @@ def _image_build(options: SubmitOptions, name: str) -> ImageBuild | None:
     file = Path(options.dockerfile).expanduser() if options.dockerfile else folder / "Dockerfile"
     if not (options.dockerfile or file.exists()):
         raise BadInput(f"{folder} has no Dockerfile", fix="add --image with the base to build on")
-    if "\0" in (dockerfile := read_text(file)) or not dockerfile.strip():
+    if "\0" in (dockerfile := read_script(file)) or not dockerfile.strip():
         raise BadInput(f"{file} is not a Dockerfile")
     ignore_file = file.with_name(f"{file.name}.dockerignore")
     return ImageBuild(

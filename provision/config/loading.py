@@ -50,8 +50,10 @@ def _site_file() -> list[Path]:
 
 
 def _from_file(path: Path) -> Table:
+    is_ours = path == locate(DEFAULT)  # It is UTF-8, and every start reads it.
+    text = path.read_text("utf-8") if is_ours else read_settings(path)
     try:
-        settings = checked(toml.loads(read_settings(path)), str(path))
+        settings = checked(toml.loads(text), str(path))
     except (toml.TOMLDecodeError, RecursionError) as error:
         raise BadInput(f"{path} is not valid TOML: {error}") from None
     if settings.get("network.ca_file"):

@@ -1,22 +1,14 @@
-"""Read a user's text file, however their editor saved it."""
+"""Read a user's file, however their editor saved it."""
 
-import codecs
+from io import BufferedIOBase
 from pathlib import Path
+from typing import IO
 
 from provision.errors import BadInput
 
-LIMIT = 1024 * 1024
-
 
 def read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(LIMIT + 1)
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > LIMIT:
-        raise BadInput(f"{path} is larger than the limit of 1 MiB")
-    return decode(data)
+    return decode(_read_bytes(path))
 
 
 def read_settings(path: Path) -> str:
@@ -24,15 +16,36 @@ def read_settings(path: Path) -> str:
     return read_text(path).replace("\N{NO-BREAK SPACE}", " ")
 
 
-def decode(data: bytes) -> str:
-    return _characters(data).replace("\r\n", "\n").replace("\r", "\n")
+def read_script(path: Path) -> str:
+    """Encoded with surrogateescape, it is the file's own bytes, less what Windows has added."""
+    import webencodings
 
-
-def _characters(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
     try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        # Settings are ASCII, so a wrong guess can garble only a comment.
-        return data.decode("cp1252", errors="replace")
+        text: str = webencodings.decode(_read_bytes(path), "utf-8", "surrogateescape")[0]
+    except UnicodeError:
+        raise BadInput(f"{path} is not a text file") from None
+    return text.replace("\r\n" if "\n" in text else "\r", "\n")
+
+
+def decode(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # With no sample to judge, the first encoding that fits wins. Judging misreads short files.
+    # Latin-1 fits anything, so a comment in some other encoding does no harm.
+    encodings = ["utf_16", "utf_8", "cp1252", "latin_1"]
+    text = from_bytes(data, 1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False)
+    return str(text.best()).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_limited(file: IO[bytes] | BufferedIOBase, name: object, limit: int = 2**20) -> bytes:
+    if len(data := file.read(limit + 1)) > limit:
+        raise BadInput(f"{name} is larger than the limit of {limit // 2**20} MiB")
+    return data
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return read_limited(file, path)
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}") from None

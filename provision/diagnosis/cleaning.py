@@ -49,7 +49,7 @@ _LABEL = (
 
 
 def plain(data: bytes) -> bytes:
-    """Without colours and escapes. Dropping NULs also reads UTF-16 that was added to UTF-8."""
+    """Without colours, escapes and NULs, none of which a terminal shows."""
     data = data.replace(b"\0", b"").replace(b"\r\n", b"\n")
     for pattern, replacement in _REPLACEMENTS:
         data = re.sub(pattern, replacement, data)

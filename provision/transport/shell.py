@@ -45,7 +45,7 @@ def command_line(seconds: int, sudo: Sudo | None, run_as: str | None) -> str:
 def as_one_line(script: str) -> bytes:
     # The trap keeps the shell waiting for a child that ignores TERM, so that timeout kills both.
     whole = f"trap 'exit 124' TERM\n{ENVIRONMENT}{script}"
-    return whole.replace("\\", "\\\\").replace("\n", "\\n").encode() + b"\n"
+    return whole.replace("\\", "\\\\").replace("\n", "\\n").encode(errors="surrogateescape") + b"\n"
 
 
 def await_launcher(process: StartedCommand, sudo: Sudo | None) -> None:

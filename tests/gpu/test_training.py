@@ -65,7 +65,7 @@ def test_the_loss_falls_and_the_log_is_read(python, idle, save, precision, count
     save("training.log", done.stdout)
 
     assert done.returncode == 0, done.stdout
-    (found,) = find_runs(done.stdout.encode(), Reader())
+    (found,) = find_runs(done.stdout, Reader())
     first, *_, last = map(float, re.findall(r"bench: step .* loss (\S+)", done.stdout))
     print(f"{found.framework}: {found.images_per_second.steady} images/s, loss {first} to {last}")
     assert (found.complete, found.workload.precision) == (True, precision)

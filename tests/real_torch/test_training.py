@@ -84,7 +84,7 @@ def test_each_model_and_precision_trains_and_so_do_two_processes(
 
     output = trainer.sh(f"OMP_NUM_THREADS=1 GLOO_SOCKET_IFNAME=lo {command}", "ops")
 
-    (run,) = find_runs(output.encode(), Reader())
+    (run,) = find_runs(output, Reader())
     assert (run.complete, run.workload.model, run.workload.precision) == (True, model, precision)
     assert len(losses(output)) == 6  # One process speaks for all.
     assert losses(output)[-1] < losses(output)[0]

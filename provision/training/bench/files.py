@@ -7,13 +7,12 @@ import re
 import sys
 import zlib
 from pathlib import Path
-from typing import IO
 
 import msgspec
 from msgspec.structs import replace
 
-from provision.config.text import decode
-from provision.diagnosis import diagnose_stream
+from provision.config.text import decode, read_limited
+from provision.diagnosis import diagnose
 from provision.errors import BadInput
 from provision.report.json import FORMAT
 from provision.training.bench.formats import Reader
@@ -22,7 +21,7 @@ from provision.training.bench.results import BenchRun
 
 LIMIT = 256 * 2**20
 _GZIP = b"\x1f\x8b"
-_LAST_BYTES = 2**20
+_END = 2**20  # The characters in which a failure is looked for.
 
 
 class _Versioned(msgspec.Struct):
@@ -35,13 +34,13 @@ class _Saved(_Versioned):
 
 def read_runs(name: str, reader: Reader) -> list[BenchRun]:
     """From a log or a saved result. `-` is standard input."""
-    data = _bytes(name)
+    text = decode(_bytes(name))
     shown = "standard input" if name == "-" else name
-    if re.match(r'\s*\{(?!"log")\s*"', decode(data[:200])) and '"runs"' in (text := decode(data)):
+    if re.match(r'\s*\{(?!"log")\s*"', text[:200]) and '"runs"' in text:
         return _saved(text, shown)
-    if runs := find_runs(data, reader):
+    if runs := find_runs(text, reader):
         return [replace(run, source=shown) for run in runs]
-    findings = [each for each in diagnose_stream([data[-_LAST_BYTES:]]) if each.certain]
+    findings = [each for each in diagnose(text[-_END:]) if each.certain]
     if findings:
         cause = findings[0].cause
         raise BadInput(f"{shown} has no figures. {cause.summary}", fix=cause.fix, cause=cause.id)
@@ -70,20 +69,15 @@ def _bytes(name: str) -> bytes:
     try:
         if name != "-":
             with Path(name).expanduser().open("rb") as file:
-                data = _limited(file, name)
+                data = read_limited(file, name, LIMIT)
         elif sys.stdin is None or sys.stdin.isatty():
             raise BadInput("- reads standard input, and nothing is piped in")
         else:
-            data = _limited(sys.stdin.buffer, "standard input")
-        return _limited(gzip.open(io.BytesIO(data)), name) if data.startswith(_GZIP) else data
+            data = read_limited(sys.stdin.buffer, "standard input", LIMIT)
+        is_packed = data.startswith(_GZIP)
+        return read_limited(gzip.open(io.BytesIO(data)), name, LIMIT) if is_packed else data
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
-
-
-def _limited(file: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
-    if len(data := file.read(LIMIT + 1)) > LIMIT:
-        raise BadInput(f"{name} is larger than the limit of {LIMIT // 2**20} MiB")
-    return data
 
 
 def check_writable(path: Path) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, median, quantiles
 
-from provision.config.text import decode
 from provision.diagnosis.cleaning import plain
 from provision.training.bench.formats import TF_CNN, Crash, Printed, PrintedSetting, Reader, Total
 from provision.training.bench.results import BenchRun, Rates, Workload
@@ -59,16 +58,15 @@ class _Draft:
                 self.crash = text
 
 
-def lines_of(data: bytes) -> list[str]:
-    text = decode(data).replace("\N{NO-BREAK SPACE}", " ")
-    return plain(text.encode()).decode(errors="replace").splitlines()
+def lines_of(log: str) -> list[str]:
+    return plain(log.replace("\N{NO-BREAK SPACE}", " ").encode()).decode().splitlines()
 
 
-def find_runs(data: bytes, reader: Reader) -> list[BenchRun]:
+def find_runs(log: str, reader: Reader) -> list[BenchRun]:
     """Empty when there is no figure above zero."""
     drafts = [_Draft()]
     under_heading = False
-    for text in lines_of(data):
+    for text in lines_of(log):
         if line := reader.read(text[-_LONGEST_LINE:], under_heading):
             under_heading |= isinstance(line, PrintedSetting) and line.name == "heading"
             if drafts[-1].is_ended_by(line):

@@ -103,7 +103,7 @@ class _Measurement:
             variables=tuple(sorted(plan.job.variables)),
         )
 
-    def _in_container(self, planned: Launch) -> bytes:
+    def _in_container(self, planned: Launch) -> str:
         host, output = self.host, bytearray()
 
         def collect(data: bytes) -> None:
@@ -114,12 +114,13 @@ class _Measurement:
         # Not control.follow, which would reconnect: a lost link ends the benchmark.
         following = scripts.read_log(record.folder, 0, follow=True)
         host.connection.stream(following, collect, self.plan.seconds)
-        host.log.write(output.decode(errors="replace"))
+        log = output.decode(errors="replace")
+        host.log.write(log)
         if not (latest := control.latest(host, planned.job.name)):
             raise Failed("the host ended the run, having heard nothing from us", fix="run again")
         record = control.recover(host, latest)
         if record.row.state != "finished":
-            said = _log_tail(bytes(output))
+            said = _log_tail(log)
             failure = outcome.failure(record, said)
             fix = "name an --image that has the workload's Python and framework"
             raise Failed(
@@ -128,9 +129,9 @@ class _Measurement:
                 fix=fix if _lacks_a_program(failure.exit_code, said) else None,
             )
         control.forget(host, record)
-        return bytes(output)
+        return log
 
-    def _on_host(self) -> bytes:
+    def _on_host(self) -> str:
         plan, uuids, python = self.plan, self.machine.uuids, str(self.plan.python)
         command = plan.benchmark.command(len(uuids), python)
         result = self.host.connection.run(
@@ -140,17 +141,16 @@ class _Measurement:
             log_as="the native run",
         )
         self.host.log.write(result.stdout)
-        output = result.stdout.encode()
         if not result.ok:
-            said = _log_tail(output)
+            said = _log_tail(result.stdout)
             is_missing = _lacks_a_program(result.status, said)
             raise Failed(
                 f"the native run failed with exit {result.status}\n{said}",
                 fix="name a Python that has the framework with --python" if is_missing else None,
             )
-        return output
+        return result.stdout
 
-    def _read(self, output: bytes) -> BenchRun:
+    def _read(self, output: str) -> BenchRun:
         if not (runs := find_runs(output, self.plan.reader)):
             message = f"the workload printed no figures\n{_log_tail(output)}"
             raise Failed(message, fix=files.hint(self.plan.reader))
@@ -176,6 +176,6 @@ def _lacks_a_program(status: int | None, said: str) -> bool:
     return status == 127 or "No module named" in said
 
 
-def _log_tail(output: bytes) -> str:
+def _log_tail(output: str) -> str:
     lines = [line[:500] for line in lines_of(output[-(2**16) :]) if line.strip()]
     return "\n".join(lines[-_LAST_LINES:]) or "(it printed nothing)"

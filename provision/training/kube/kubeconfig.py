@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from kubernetes.client import ApiClient
 
 _OLDEST_CLIENT = 37
+_WRONG_SHAPE = (AttributeError, KeyError, TypeError, ValueError)
 _GET_ONE = "add --kubeconfig FILE, set $KUBECONFIG, or get a GKE cluster's with `gke.create`"
 
 
@@ -41,14 +42,14 @@ def require_client() -> None:
 
 
 def locate(kubeconfig: str | None, context: str | None, namespace: str | None) -> KubeContext:
-    """Of several files, the first to set a thing wins, as in kubectl. The client takes the last."""
+    """Of several files, the first to set a thing wins, as in kubectl."""
     files = {path: content for path in _paths(kubeconfig) if (content := _read(path))}
     if not files:
         raise BadInput("there is no kubeconfig", fix=_GET_ONE)
     try:
-        entries = [entry for each in files.values() for entry in each.get("contexts") or ()]
-        known = {e["name"]: (e.get("context") or {}).get("namespace") for e in reversed(entries)}
-    except (AttributeError, KeyError, TypeError):
+        entries = _entries(files, "contexts").items()
+        known = {name: (each.get("context") or {}).get("namespace") for name, (_, each) in entries}
+    except _WRONG_SHAPE:
         raise BadInput(f"the contexts in {_listed(files)} are not a kubeconfig's") from None
     current = (each.get("current-context") for each in files.values())
     chosen = context or str(next(filter(None, current), ""))
@@ -66,17 +67,11 @@ def log_in(place: KubeContext) -> "ApiClient":
 
     settings = client.Configuration()
     settings.retries = False  # Ours are where they are safe, and keep to the timeout.
-    first, *others = place.files
     with _complaints() as complaints:
         try:
-            if not others and b"\0" in first.read_bytes():  # UTF-16, which the client cannot read.
-                config.load_kube_config_from_dict(place.files[first], place.context, settings)
-            else:
-                paths = os.pathsep.join(map(str, place.files))
-                config.load_kube_config(paths, place.context, settings)
-        except (config.ConfigException, OSError, ValueError, TypeError, KeyError) as error:
-            reason = "it is not UTF-8" if isinstance(error, UnicodeError) else error
-            raise BadInput(f"cannot use {_listed(place.files)}: {reason}") from None
+            _loader(place).load_and_set(settings)
+        except (config.ConfigException, OSError, *_WRONG_SHAPE) as error:
+            raise BadInput(f"cannot use {_listed(place.files)}: {error}") from None
     if complaints:
         said = complaints[0].getMessage()
         fix = "log in again, until `kubectl get pods` works"
@@ -86,6 +81,30 @@ def log_in(place: KubeContext) -> "ApiClient":
     api = client.ApiClient(settings)
     tls.check_as_kubectl(api)
     return api
+
+
+def _loader(place: KubeContext) -> Any:
+    """The client would read the files again, and only as UTF-8."""
+    from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader, KubeConfigMerger
+
+    class Files(KubeConfigMerger):  # It writes a refreshed token back.
+        def load_config(self, path: str) -> None:
+            self.config_files[path] = place.files[Path(path)]
+
+    merged = {
+        section: [
+            ConfigNode(section, entry, str(path))  # Where the entry's relative paths start.
+            for path, entry in _entries(place.files, section).values()
+        ]
+        for section in ("clusters", "contexts", "users")
+    }
+    save = Files(_listed(place.files)).save_changes
+    return KubeConfigLoader(merged, place.context, config_base_path=None, config_persister=save)
+
+
+def _entries(files: dict[Path, dict[str, Any]], section: str) -> dict[str, tuple[Path, Any]]:
+    found = [(path, entry) for path, each in files.items() for entry in each.get(section) or ()]
+    return {entry["name"]: (path, entry) for path, entry in reversed(found)}
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from provision.config.text import decode
 from provision.errors import BadInput
 from provision.training.bench.formats import Reader, checked_pattern
 from provision.training.bench.logs import find_runs
@@ -19,7 +20,7 @@ LOGS = {
 
 
 def runs(text, **reading):
-    return find_runs(text if isinstance(text, bytes) else text.encode(), Reader(**reading))
+    return find_runs(decode(text) if isinstance(text, bytes) else text, Reader(**reading))
 
 
 def steady(text, **reading):

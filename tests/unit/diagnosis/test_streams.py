@@ -28,11 +28,17 @@ def test_a_message_is_found_whole_wherever_a_block_ends(small_blocks):
         assert (finding.line, finding.evidence) == (count + 1, LOCK)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_pieces_may_end_inside_a_character(encoding):
-    data = f"ok\r\n11\u6708 {LOCK}\r\n".encode(encoding)
+    data = f"\ufeffok\r\n11\u6708 {LOCK}\r\n".encode(encoding)
     (finding,) = diagnose_stream(data[at : at + 1] for at in range(len(data)))
     assert (finding.line, finding.evidence) == (2, f"11\u6708 {LOCK}")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be"])
+def test_a_message_is_found_without_a_byte_order_mark(encoding):
+    (finding,) = diagnose_stream([f"café\r\n{LOCK}\r\n".encode(encoding)])
+    assert (finding.line, finding.evidence) == (2, LOCK)
 
 
 def test_utf16_that_was_added_to_a_utf8_log_is_read():

@@ -1,7 +1,7 @@
 import pytest
 
 from provision.errors import BadInput
-from provision.training.kube.kubeconfig import locate
+from provision.training.kube.kubeconfig import locate, log_in
 
 CONFIG = "current-context: {0}\ncontexts:\n- name: {0}\n  context: {{namespace: of-{0}}}\n"
 
@@ -47,3 +47,18 @@ def test_a_wrong_file_is_named_and_never_quoted(tmp_path, text, message):
     (tmp_path / "config").write_text(text)
     with pytest.raises(BadInput, match=message):
         locate("config", None, None)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_the_login_merges_files_and_finds_what_is_beside_them(tmp_path, monkeypatch, encoding):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/token").write_text("from-the-file")
+    mine = "# café\ncurrent-context: c\ncontexts: [{name: c, context: {cluster: k, user: u}}]\n"
+    cluster = "clusters: [{name: k, cluster: {server: 'http://%s.invalid'}}]\n"
+    user = "users: [{name: u, user: {tokenFile: token}}]"
+    (tmp_path / "mine").write_text(mine + cluster % "first", encoding)
+    (tmp_path / "site/config").write_text(cluster % "second" + user, encoding)
+    monkeypatch.setenv("KUBECONFIG", "mine:site/config")
+    settings = log_in(locate(None, None, None)).configuration
+    assert settings.host == "http://first.invalid"
+    assert list(settings.api_key.values()) == ["Bearer from-the-file"]
