@@ -4,6 +4,8 @@ import posixpath
 import shlex
 from collections.abc import Mapping, Sequence
 
+from provision.training.jobs.variables import exports
+
 # Unlike a process group, a variable also follows the workers of torchrun and mpiexec.
 _MARK = "GPU_PROVISION_BENCH"
 
@@ -16,7 +18,7 @@ cd {"~" if at_home else "/"} || exit
 (
     unset LC_ALL LANGUAGE
     {f"PATH={shlex.quote(folder)}:$PATH" if folder else ""}
-    while IFS= read -r {_MARK}; do export "${_MARK}"; done
+    eval "$(cat)"
     export {_MARK}={name}
     exec {shlex.join(command)}
 ) 2>&1
@@ -27,7 +29,7 @@ exit $status"""
 
 def variables(given: Mapping[str, str], uuids: Sequence[str]) -> bytes:
     everything = {"PYTHONUNBUFFERED": "1", **given, "CUDA_VISIBLE_DEVICES": ",".join(uuids)}
-    return "".join(f"{name}={value}\n" for name, value in everything.items()).encode()
+    return exports(everything).encode()
 
 
 def kill(name: str) -> str:

@@ -87,7 +87,7 @@ def _prepare(host: Host, launch: Launch) -> None:
 def _take_gpus_and_run(host: Host, first: Launch) -> None:
     job, placement, launch, connection = first.job, first.placement, first, host.connection
     variables = container.variables(job, placement, first.account)
-    lines = "".join(f"{name}={value}\n" for name, value in variables.items()).encode()
+    lines = scripts.with_variables(variables)
     for _ in range(_MOST_RACES):
         result = connection.run(scripts.start(launch, connection.timeout), stdin=lines)
         if result.status == scripts.LOCKED:

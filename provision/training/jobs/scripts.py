@@ -1,6 +1,7 @@
 """The shell scripts that start a job and look after it. They run as the job's user."""
 
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -11,6 +12,7 @@ from provision.training.jobs import container
 from provision.training.jobs.account import SETUP_IN_PROGRESS
 from provision.training.jobs.preflight import Launch
 from provision.training.jobs.records import FORMAT, KEEPER_IS_ALIVE, ROOT, Start
+from provision.training.jobs.variables import exports, has_line_break
 
 LOCKED, NAME_TAKEN, GPU_TAKEN = 71, 72, 73
 # Every user can open this directory, and none can leave a lock file of the wrong owner behind.
@@ -38,8 +40,16 @@ def prepare(launch: Launch) -> str:
     return "\n".join(["set -e", *filter(None, lines)])
 
 
+def with_variables(variables: Mapping[str, str]) -> bytes:
+    """A script that runs its arguments, with an env file for Docker as their input."""
+    # That file has one line for each. Given only a name, Docker takes its own variable's value.
+    long = {name: value for name, value in variables.items() if has_line_break(value)}
+    lines = [name if name in long else f"{name}={value}" for name, value in variables.items()]
+    return f"""{exports(long)}printf '%s\\n' {shlex.join(lines)} | "$@"\n""".encode()
+
+
 def start(launch: Launch, seconds: int) -> str:
-    """Its input is the variables. It keeps other launches out until the container exists."""
+    """Its input is `with_variables`. It keeps other launches out until the container exists."""
     job, devices = launch.job, launch.devices
     names, uuids = tuple(each.name for each in devices), tuple(each.uuid for each in devices)
     digest = launch.image.digest if launch.image else ""
@@ -62,7 +72,7 @@ for uuid in {shlex.join(exclusive)}; do case $held in *$uuid*) exit {GPU_TAKEN} 
 cat /proc/sys/kernel/random/boot_id > boot &&
     printf '%s"%s"}}\\n' {shlex.quote(opening)} "$(date -u +%FT%TZ)" > job.json || exit
 printf '%s\\n' "$variables" |
-    setsid sh "$PWD/keep" {shlex.join(launch.docker_command)} >/dev/null 2>&1 9<&- &
+    setsid sh "$PWD/keep" sh -s {shlex.join(launch.docker_command)} >/dev/null 2>&1 9<&- &
 echo $! > keeper
 until [ -s container ] || ! kill -0 $! 2>/dev/null; do sleep 0.05; done
 ln -sfn "${{PWD##*/}}" ../latest || exit

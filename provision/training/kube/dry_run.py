@@ -8,6 +8,7 @@ from dataclasses import replace
 import yaml
 
 from provision.redaction import redact, sanitize
+from provision.training.jobs.variables import has_line_break
 from provision.training.kube import manifests
 from provision.training.kube.image_build import ImageBuild
 from provision.training.kube.job_spec import ClusterJobSpec
@@ -39,20 +40,23 @@ def secret_commands(spec: ClusterJobSpec, namespace: str | None) -> list[str]:
     kubectl = f"kubectl --namespace {namespace}" if namespace else "kubectl"
     labels = " ".join(f"{key}={value}" for key, value in manifests.labels(job.name).items())
 
-    def commands(name: str, printed: str, flags: str) -> Iterator[str]:
-        yield f"printf {printed} | {kubectl} create secret generic {name} {flags}=/dev/stdin"
+    def commands(name: str, flags: str, printed: str = "") -> Iterator[str]:
+        pipe = f"printf {printed} | " if printed else ""
+        yield f"{pipe}{kubectl} create secret generic {name} {flags}"
         yield f"{kubectl} label secret {name} {labels}"  # By which `stop` knows it.
 
     found: list[str] = []
-    if job.variables:
+    secret = manifests.variables_secret(job.name)
+    if any(map(has_line_break, job.variables.values())):  # An env file would cut them short.
+        files = (f'--from-file={name}=<(printf %s "${{{name}?}}")' for name in job.variables)
+        found += commands(secret, " ".join(files))
+    elif job.variables:
         pairs = " ".join(f'"{name}=${{{name}?}}"' for name in job.variables)
-        found += commands(
-            manifests.variables_secret(job.name), rf"'%s\n' {pairs}", "--from-env-file"
-        )
+        found += commands(secret, "--from-env-file=/dev/stdin", rf"'%s\n' {pairs}")
     if ngc := spec.ngc:
         login = shlex.quote(manifests.docker_config(ngc.registry, "%s")) + ' "${NGC_API_KEY?}"'
-        flags = f"--type={manifests.PULL_SECRET_TYPE} --from-file=.dockerconfigjson"
-        found += commands(manifests.ngc_secret(job.name), login, flags)
+        flags = f"--type={manifests.PULL_SECRET_TYPE} --from-file=.dockerconfigjson=/dev/stdin"
+        found += commands(manifests.ngc_secret(job.name), flags, login)
     return found
 
 

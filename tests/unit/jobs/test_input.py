@@ -26,7 +26,7 @@ RUN = ("run", "--host", "127.0.0.1:1", "--name", "a", "--image", "b")
         (("--port", "1.2.3:80:80"), "--port takes"),
         (("--shm-size", "1"), "--shm-size takes"),
         (("--env", "UNSET_HERE"), "not set here"),
-        (("--env", "A=two\nlines"), "not one line"),
+        (("--env", "A=caf\udce9"), "is not text"),
         (("--code", "nowhere"), "--code needs a directory"),
         (("--setup", "nowhere"), "cannot read"),
         (("--setup-as-root",), "needs --setup"),
