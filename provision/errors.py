@@ -1,6 +1,7 @@
 """How a run can end, and the errors that end it early."""
 
 from enum import Enum
+from errno import EDQUOT, ENOSPC
 
 INTERRUPTED = 130
 NOT_THE_JOB = 125  # With --wait, every other code is the job's own. Docker does the same.
@@ -113,3 +114,10 @@ class NotAttempted(ProvisionError):
     """A rollout stopped before this host's turn."""
 
     state = State.NOT_ATTEMPTED
+
+
+def explained(error: Exception) -> ProvisionError:
+    if isinstance(error, OSError) and (error.filename or error.errno in (ENOSPC, EDQUOT)):
+        return Failed(f"cannot use {error.filename or 'the disk'}: {error.strerror}")
+    bug = Failed(f"internal error: {error!r}", fix="run again with --debug, and report it")
+    return error if isinstance(error, ProvisionError) else bug

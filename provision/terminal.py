@@ -21,7 +21,7 @@ _MOST_LINES = 16
 class Terminal:
     def __init__(self, stdin_is_data: bool = False) -> None:
         piped_on_a_terminal = stdin_is_data and sys.stderr.isatty()
-        self.can_ask = (sys.stdin is not None and sys.stdin.isatty()) or piped_on_a_terminal
+        self.can_ask = sys.stdin.isatty() or piped_on_a_terminal
         self._stream = sys.stderr  # Kept, since rich and pytest replace it.
         self._has_screen = self._stream.isatty()
         self._lock = threading.RLock()
@@ -97,9 +97,7 @@ class Terminal:
     @contextmanager
     def restored(self) -> Iterator[None]:
         """Put echo and the cursor back, also when Ctrl-C abandons a worker's password prompt."""
-        screens = [
-            fd for fd, stream in ((0, sys.stdin), (2, sys.stderr)) if stream and stream.isatty()
-        ]
+        screens = [fd for fd, stream in ((0, sys.stdin), (2, sys.stderr)) if stream.isatty()]
         modes = {fd: termios.tcgetattr(fd) for fd in screens}
         try:
             yield

@@ -69,7 +69,7 @@ def _card(pci_id: str) -> Device:
 
 
 def _from_stdin() -> Hardware:
-    if sys.stdin is None or sys.stdin.isatty():
+    if sys.stdin.isatty():
         raise BadInput("no GPU was given", fix=_HOW)
     hardware = parse_lspci(decode(read_limited(sys.stdin.buffer, "standard input")))
     if not hardware.cards:

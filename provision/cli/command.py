@@ -3,6 +3,7 @@
 import argparse
 import inspect
 import math
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, NoReturn
@@ -124,6 +125,12 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _fault(flag: Field[Any], setting: Any) -> str | None:
+    is_path = flag.metadata.get("metavar") in ("FILE", "DIR")
+    for path in (setting if isinstance(setting, list) else [setting]) if is_path else ():
+        if os.path.expanduser(path).startswith("~"):  # noqa: PTH111 (Path's raises on a bad ~user)
+            return "names the home of an unknown user; for a name that begins with ~, write ./~"
+        if max(map(len, os.fsencode(path).split(b"/"))) > 255:
+            return "has a name longer than the limit of 255 bytes"
     if "range" not in flag.metadata:
         return "needs a value" if setting == "" else None
     least, most = flag.metadata["range"]

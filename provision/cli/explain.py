@@ -23,15 +23,13 @@ def run(options: ExplainOptions, invocation: Invocation) -> int:
     if options.json:
         print(json.dump({"causes": [_record(finding) for finding in findings]}))
     else:
-        text = "\n".join(_lines(findings)) or _NONE.format(binary=invocation.binary)
-        encoding = sys.stdout.encoding or "utf-8"
-        print(text.encode(encoding, errors="replace").decode(encoding))
+        print("\n".join(_lines(findings)) or _NONE.format(binary=invocation.binary))
     return 0
 
 
 def _standard_input(binary: str) -> Iterator[bytes]:
     how = f"{binary} explain < FILE, or: COMMAND 2>&1 | {binary} explain"
-    if sys.stdin is None or sys.stdin.isatty():
+    if sys.stdin.isatty():
         raise BadInput("it reads the error text from standard input", fix=how)
     chunks = iter(partial(sys.stdin.buffer.read, _CHUNK), b"")
     if not (first := next(chunks, b"")):

@@ -62,7 +62,7 @@ def _logs(options: LogsOptions, invocation: Invocation) -> int:
 
 def _attach(options: AttachOptions, invocation: Invocation) -> int:
     name, one = checked_name(options.name), OneHost(options, invocation, default_to_known=True)
-    if options.json or not (sys.stdin and sys.stdin.isatty()):
+    if options.json or not sys.stdin.isatty():
         raise BadInput("attach needs a terminal", fix=f"{one.command('logs', name)} --follow")
 
     def prepare() -> None:

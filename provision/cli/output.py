@@ -1,9 +1,9 @@
 """Where a job task's words go. With --json, standard output is kept for the document."""
 
-import os
 import sys
 from typing import TextIO
 
+from provision.cli import streams
 from provision.redaction import sanitize
 from provision.terminal import Terminal
 
@@ -28,13 +28,10 @@ class JobOutput:
     def pass_on(self, data: bytes, needs_reader: bool = True) -> None:
         """A job's own output, byte for byte, with its colours and progress bars."""
         stream = self._results()
-        try:
-            stream.buffer.write(data)
-            stream.buffer.flush()
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-            if needs_reader:
-                raise OutputClosed from None
+        stream.buffer.write(data)
+        stream.buffer.flush()
+        if needs_reader and streams.failures and stream.fileno() in streams.failures:
+            raise OutputClosed
 
     def _results(self) -> TextIO:
         self.terminal.clear()

@@ -9,16 +9,17 @@ from typing import NoReturn
 
 from invoke.collection import Collection
 
+from provision.cli import streams
 from provision.cli.command import Command, Invocation, before_dashes
 from provision.cli.tasks import TASKS
-from provision.errors import INTERRUPTED, NOT_THE_JOB, BadInput, Failed, ProvisionError
+from provision.errors import INTERRUPTED, NOT_THE_JOB, BadInput, Failed, ProvisionError, explained
 
 _HELP = {"--help", "-h"}
 _WHERE_INVOKE_LOOKS = ("-r", "--search-root", "-c", "--collection")
 
 
 def main() -> NoReturn:
-    sys.exit(run("gpu-provision", TASKS, sys.argv[1:]))
+    _run_and_exit("gpu-provision", TASKS, sys.argv[1:])
 
 
 def hand_over(commands: Sequence[Command]) -> Collection:
@@ -30,7 +31,7 @@ def hand_over(commands: Sequence[Command]) -> Collection:
             words = words[1 if "=" in words[0] else 2 :]
         if _named(commands, words):
             sys.dont_write_bytecode = False  # Invoke sets it, which slows every later start.
-            sys.exit(run("invoke", commands, words))
+            _run_and_exit("invoke", commands, words)
 
     root = Collection()
     for command in commands:
@@ -39,6 +40,17 @@ def hand_over(commands: Sequence[Command]) -> Collection:
             root.add_collection(Collection(group))
         (root.collections[group] if group else root).add_task(command)
     return root
+
+
+def _run_and_exit(binary: str, commands: Sequence[Command], words: Sequence[str]) -> NoReturn:
+    streams.install()
+    code = run(binary, commands, words)
+    sys.stdout.flush()
+    # A reader that leaves early, as `head` does, has all that it wants.
+    if (error := streams.failures.get(1)) and not isinstance(error, BrokenPipeError):
+        lost = _give_up(binary, Failed(f"cannot write to standard output: {error.strerror}"), words)
+        code = code or lost
+    sys.exit(code)
 
 
 def run(binary: str, commands: Sequence[Command], words: Sequence[str]) -> int:
@@ -58,11 +70,8 @@ def run(binary: str, commands: Sequence[Command], words: Sequence[str]) -> int:
         return command.run(command.parse(binary, words[1:]), Invocation(binary, tuple(words)))
     except KeyboardInterrupt:
         return _give_up(binary, Failed("interrupted"), words) and INTERRUPTED
-    except ProvisionError as error:
-        return _give_up(binary, error, words)
     except Exception as error:
-        bug = Failed(f"internal error: {error!r}", fix="run again with --debug, and report it")
-        return _give_up(binary, bug, words)
+        return _give_up(binary, explained(error), words)
 
 
 def _about_the_program(binary: str, commands: Sequence[Command], words: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from typing import get_origin
 import msgspec
 
 from provision import shipped, toml
+from provision.config.limits import parse_limited
 from provision.config.playbook import Playbook
 from provision.config.text import read_settings
 from provision.config.validation import Table, checked, did_you_mean, fits, setting_types
@@ -53,8 +54,8 @@ def _from_file(path: Path) -> Table:
     is_ours = path == locate(DEFAULT)  # It is UTF-8, and every start reads it.
     text = path.read_text("utf-8") if is_ours else read_settings(path)
     try:
-        settings = checked(toml.loads(text), str(path))
-    except (toml.TOMLDecodeError, RecursionError) as error:
+        settings = checked(parse_limited(toml.loads, text, path), str(path))
+    except toml.TOMLDecodeError as error:
         raise BadInput(f"{path} is not valid TOML: {error}") from None
     if settings.get("network.ca_file"):
         settings["network.ca_file"] = str(path.parent / settings["network.ca_file"])
@@ -67,8 +68,8 @@ def from_assignment(assignment: str) -> Table:
         raise BadInput("--set takes key=value" + f", not {assignment!r}" * is_plain(assignment))
     # The shell has eaten any quotes, so take the first reading that fits the key.
     readings: list[object] = [text]
-    with suppress(toml.TOMLDecodeError, RecursionError):
-        readings.insert(0, toml.loads(f"value = {text}")["value"])
+    with suppress(toml.TOMLDecodeError):
+        readings.insert(0, parse_limited(toml.loads, f"value = {text}", "--set")["value"])
     if get_origin(setting_types().get(key)) is tuple:
         readings.append([item.strip() for item in text.strip("[]").split(",") if item])
     value = next((reading for reading in readings if fits(key, reading)), readings[0])

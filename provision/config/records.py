@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from provision.config.limits import parse_limited
 from provision.config.text import read_text
 from provision.errors import BadInput
 
@@ -26,7 +27,7 @@ def write(path: Path, record: msgspec.Struct) -> None:
 
 def read(path: Path, kind: type[T]) -> T:
     try:
-        return msgspec.json.decode(read_text(path), type=kind)
+        return parse_limited(msgspec.json.Decoder(kind).decode, read_text(path), path)
     except msgspec.DecodeError as error:
         raise BadInput(
             f"{path} is damaged, or comes from a later release: {error}",

@@ -49,7 +49,7 @@ def _from_ngc_config() -> NgcKey | None:
     if not path.exists():
         return None
     # Not configparser: its errors quote the offending line, which may hold the key.
-    current = re.search(r"(?ms)^\s*\[CURRENT\](.*?)(?=^\s*\[|\Z)", read_text(path))
+    current = re.search(r"(?ms)^[^\S\n]*\[CURRENT\](.*?)(?=^[^\S\n]*\[|\Z)", read_text(path))
     found = current and re.search(r"(?mi)^[ \t]*apikey[ \t]*[=:](.*)$", current[1])
     if not found or found[1].strip() == "no-apikey":
         return None

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from provision.errors import FIX_AND_RETRY, Failed, ProvisionError
+from provision.errors import FIX_AND_RETRY, Failed, ProvisionError, explained
 from provision.fleet.host import Host
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ class Workers:
 def record_failure(host: Host, error: Exception) -> None:
     host.log.write(traceback.format_exc())
     if not isinstance(error, ProvisionError):
-        error = Failed(f"internal error: {error!r}", fix="run again with --debug, and report it")
+        error = explained(error)
     elif error.fix == FIX_AND_RETRY or (
         isinstance(error, Failed) and not (error.cause and error.fix)
     ):

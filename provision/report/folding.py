@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from provision.config.ranges import fold
-from provision.errors import State
+from provision.errors import ProvisionError, State
 from provision.report.model import HostReport, Status
 
 _ANY = "\0"
@@ -69,8 +69,7 @@ def _nameless(host: HostReport) -> HostReport:
 def _rewritten(host: HostReport, rewrite: Callable[[str], str]) -> HostReport:
     error = host.error
     if error:
-        error = type(error)(
-            rewrite(str(error)), fix=error.fix and rewrite(error.fix), cause=error.cause
-        )
+        fix = error.fix and rewrite(error.fix)
+        error = ProvisionError(rewrite(str(error)), fix=fix, cause=error.cause)
     checks = [replace(check, fix=check.fix and rewrite(check.fix)) for check in host.checks]
     return replace(host, error=error, checks=checks)

@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-from provision.errors import Refused
+from provision.config.limits import parse_limited
+from provision.errors import BadInput, Refused
 from provision.facts.files import DAEMON_JSON
 
 RUNTIME = "nvidia"
@@ -77,10 +79,12 @@ def require_no_clash(text: str | None, command: str) -> None:
 
 def parse(text: str | None) -> dict[str, Any]:
     try:
-        trimmed = (text or "").lstrip("\ufeff").rstrip() or "{}"
-        settings = json.loads(trimmed, object_pairs_hook=_unique)
+        text = (text or "").lstrip("\ufeff").rstrip() or "{}"
+        settings = parse_limited(partial(json.loads, object_pairs_hook=_unique), text, "JSON")
     except json.JSONDecodeError as error:
         raise invalid(f"line {error.lineno}, column {error.colno}: {error.msg}") from None
+    except BadInput as error:
+        raise invalid(str(error)) from None
     if not isinstance(settings, dict) or not isinstance(settings.get("runtimes") or {}, dict):
         raise invalid('it must be an object, and so must its "runtimes"')
     return settings

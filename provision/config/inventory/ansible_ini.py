@@ -12,6 +12,7 @@ from pathlib import Path
 from provision.config.inventory.origin import Origin, meaningful_lines
 from provision.config.inventory.tree import ALL, UNGROUPED, Tree
 from provision.config.inventory.variables import USED, Variable
+from provision.config.limits import LONGEST_LINE
 from provision.config.validation import did_you_mean
 
 SECTION = re.compile(r"\[\s*([^:\]\s]+)\s*(?::\s*(\w+)\s*)?\]\s*(?:[#;].*)?")
@@ -23,6 +24,8 @@ def read(text: str, file: Path) -> Tree:
     declared = {ALL, UNGROUPED}
     group, kind = UNGROUPED, "hosts"
     for line, origin in meaningful_lines(text, file):
+        if len(line) > LONGEST_LINE:
+            raise origin.error(f"longer than the limit of {LONGEST_LINE:,} characters")
         if section := SECTION.fullmatch(line):
             group, kind = section[1], section[2] or "hosts"
             if kind not in _KINDS:

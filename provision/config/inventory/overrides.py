@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from provision.config.inventory.variables import PLAYBOOK, Variable, Variables, first_set
+from provision.config.limits import LONGEST_LINE
 from provision.config.loading import from_assignment, locate, shipped_names
 from provision.config.validation import Table, did_you_mean
 from provision.errors import BadInput
@@ -64,6 +65,8 @@ class HostOverrides:
 def _assignments(settings: object) -> list[str]:
     if isinstance(settings, dict):
         return list(_flattened(settings))
+    if isinstance(settings, str) and len(settings) > LONGEST_LINE:
+        raise BadInput(f"the settings are longer than the limit of {LONGEST_LINE:,} characters")
     try:
         items = shlex.split(settings) if isinstance(settings, str) else settings or []
     except ValueError:

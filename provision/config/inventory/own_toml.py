@@ -8,6 +8,7 @@ from provision import toml
 from provision.config.inventory.origin import Origin
 from provision.config.inventory.tree import ALL, UNGROUPED, Tree
 from provision.config.inventory.variables import PLAYBOOK, SETTINGS, Variable
+from provision.config.limits import parse_limited
 from provision.config.validation import Table, did_you_mean
 
 _VARIABLES = {
@@ -25,8 +26,8 @@ _INHERITED = [key for key in _VARIABLES if key != "address"]
 def read(text: str, file: Path) -> Tree:
     origin = Origin(file)
     try:
-        document = toml.loads(text)
-    except (ValueError, RecursionError) as error:
+        document = parse_limited(toml.loads, text, origin)
+    except toml.TOMLDecodeError as error:
         raise origin.error(f"not valid TOML: {error}") from None
     if str(document.get("format")) != "1":
         raise origin.error("a TOML inventory needs `format = 1` at its top")

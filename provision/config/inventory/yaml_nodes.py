@@ -9,9 +9,9 @@ from yaml.constructor import SafeConstructor
 
 from provision.config.inventory.origin import Origin
 from provision.config.inventory.variables import Tagged
+from provision.config.limits import DEEPEST, TOO_DEEP
 
 MOST_VALUES = 1_000_000
-DEEPEST = 100
 
 _Loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 _STANDARD = "tag:yaml.org,2002:"
@@ -110,4 +110,4 @@ def _check_size(text: str, file: Path) -> None:
         if parent.values > MOST_VALUES:
             raise origin.error(f"aliases make more than the limit of {MOST_VALUES:,} values")
         if len(unfinished) + done.depth > DEEPEST:
-            raise origin.error(f"nested deeper than the limit of {DEEPEST} levels")
+            raise origin.error(TOO_DEEP)

@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from provision.config.limits import parse_limited
 from provision.config.text import decode, read_limited
 from provision.diagnosis import diagnose
 from provision.errors import BadInput
@@ -55,7 +56,8 @@ def hint(reader: Reader) -> str:
 
 def _saved(text: str, name: str) -> list[BenchRun]:
     try:
-        if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
+        version = parse_limited(msgspec.json.Decoder(_Versioned).decode, text, name).format
+        if version > FORMAT:
             raise BadInput(f"{name} has format {version}", fix="use a later gpu-provision")
         runs = msgspec.json.decode(text, type=_Saved).runs
     except msgspec.DecodeError as error:
@@ -70,7 +72,7 @@ def _bytes(name: str) -> bytes:
         if name != "-":
             with Path(name).expanduser().open("rb") as file:
                 data = read_limited(file, name, LIMIT)
-        elif sys.stdin is None or sys.stdin.isatty():
+        elif sys.stdin.isatty():
             raise BadInput("- reads standard input, and nothing is piped in")
         else:
             data = read_limited(sys.stdin.buffer, "standard input", LIMIT)

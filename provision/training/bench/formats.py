@@ -128,7 +128,7 @@ def checked_pattern(text: str) -> re.Pattern[str]:
     example = r"as in --pattern '([\d.]+) samples/s'"
     try:
         pattern = re.compile(text)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise BadInput(f"--pattern is not a regular expression: {error}", fix=example) from None
     if "rate" not in pattern.groupindex and (pattern.groups != 1 or "step" in pattern.groupindex):
         raise BadInput("--pattern needs one group for the rate, or one named rate", fix=example)

@@ -28,7 +28,7 @@ def render(runs: Sequence[BenchRun], comparisons: Sequence[Comparison], encoding
             lines += ["", f"  {'ok' if each.ok else 'FAIL'}: {each.summary}"]
             lines += [f"  note: {note}" for note in each.notes]
         parts.append("\n".join([source, *lines]))
-    return sanitize("\n\n".join(parts)).encode(encoding, errors="replace").decode(encoding)
+    return sanitize("\n\n".join(parts))
 
 
 def _table(runs: Sequence[BenchRun]) -> Iterator[str]:

@@ -10,7 +10,7 @@ import yaml
 
 _AUTH_PLUGIN = "gke-gcloud-auth-plugin"
 # A file that we cannot read counts as not set up. gcloud then fixes it, or says what is wrong.
-_UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError)
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def _current_context() -> tuple[str, str]:
         config = yaml.safe_load(Path(next(listed, Path.home() / ".kube/config")).read_bytes())
         servers = {each["name"]: each["cluster"].get("server") for each in config["clusters"]}
         return config["current-context"], str(servers[config["current-context"]])
-    except _UNREADABLE:
+    except (*_UNREADABLE, yaml.YAMLError):
         return "", ""
 
 

@@ -16,6 +16,7 @@ LIMIT = 1024**3
 MOST_FILES = 200_000
 # They come first, so that a line such as !.env in .dockerignore takes one back.
 LEFT_OUT = ("**/.git", "**/.env", "**/.env.*", "**/.venv", "**/__pycache__", ".gpu-provision")
+_LONGEST_PATTERN = 4096
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -75,6 +76,8 @@ def _rules(file: Path) -> list[_Rule]:
     lines = read_text(file).split("\n") if file.exists() else []
     rules = []
     for line in (*LEFT_OUT, *(line.strip() for line in lines if not line.startswith("#"))):
+        if len(line) > _LONGEST_PATTERN:
+            raise BadInput(f"{file} has a line past the limit of {_LONGEST_PATTERN:,} characters")
         if text := line.removeprefix("!").strip():
             text = posixpath.normpath(text).lstrip("/")
             try:

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
+from provision.config.inventory import yaml_nodes
+from provision.config.limits import parse_limited
 from provision.config.text import read_text
 from provision.errors import BadInput, Unreachable
 from provision.training.kube import tls
@@ -98,7 +100,7 @@ def _loader(place: KubeContext) -> Any:
         ]
         for section in ("clusters", "contexts", "users")
     }
-    save = Files(_listed(place.files)).save_changes
+    save = Files(_listed(place.files)).save_changes  # type: ignore[no-untyped-call]
     return KubeConfigLoader(merged, place.context, config_base_path=None, config_persister=save)
 
 
@@ -123,18 +125,15 @@ def _paths(kubeconfig: str | None) -> list[Path]:
     if kubeconfig:
         return [Path(kubeconfig).expanduser()]
     names = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
-    return [path for name in names if name and (path := Path(name).expanduser()).exists()]
+    return list(map(Path, filter(os.path.exists, map(os.path.expanduser, names))))
 
 
 def _read(path: Path) -> dict[str, Any]:
+    yaml_nodes.parse(text := read_text(path), path)  # It has limits, and never quotes a token.
     try:
-        content = yaml.safe_load(read_text(path)) or {}
-    except (yaml.YAMLError, RecursionError) as error:
-        # Its message quotes the line, which may hold a token.
-        mark = getattr(error, "problem_mark", None)
-        raise BadInput(
-            f"{path} is not YAML" + (f", at line {mark.line + 1}" if mark else "")
-        ) from None
+        content = parse_limited(yaml.safe_load, text, path) or {}
+    except (yaml.YAMLError, *_WRONG_SHAPE):  # Such as an unknown tag, or a date that is none.
+        content = None
     if not isinstance(content, dict):
         raise BadInput(f"{path} is not a kubeconfig")
     return content

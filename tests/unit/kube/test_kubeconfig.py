@@ -40,7 +40,7 @@ def test_an_unknown_context_lists_the_known(two_files):
         ("- a list", "not a kubeconfig"),
         ("contexts: [1]", "not a kubeconfig's"),
         ("kind: Config", "no current context"),
-        ("users:\n token: s3cret: x", "not YAML, at line 2$"),
+        ("users:\n token: s3cret: x", "line 2: not valid YAML(?!.*s3cret)"),
     ],
 )
 def test_a_wrong_file_is_named_and_never_quoted(tmp_path, text, message):

@@ -1,6 +1,9 @@
 import io
 
-from provision.errors import Busy, NotAttempted, State, Unreachable
+import pytest
+
+from provision.errors import Busy, JobFailed, NotAttempted, State, Unreachable
+from provision.images.pulling import NotPulled
 from provision.report.model import Check, HostReport, Report, Status
 from provision.report.status import Drift, HostStatus, drift
 from provision.report.text import Writer
@@ -70,3 +73,11 @@ def test_one_fault_that_hosts_met_at_different_times_is_one_finding():
         "| apt, at 06:12",
         "gpu3: failed",
     ]
+
+
+@pytest.mark.parametrize("error", [NotPulled("no such image", ""), JobFailed("no such image", 3)])
+def test_an_error_with_fields_of_its_own_is_folded(error):
+    hosts = [HostReport(name, State.FAILED, error=error) for name in ("gpu1", "gpu2")]
+    Writer(screen := io.StringIO()).hosts(hosts)
+    assert screen.getvalue().startswith("gpu[1-2]: failed")
+    assert "no such image" in screen.getvalue()
