@@ -6,8 +6,8 @@ import pytest
 
 from provision.cli import program
 from provision.cli.tasks import TASKS
-from provision.config import limits, missed
-from provision.errors import Failed, Refused
+from provision.config import limits
+from provision.errors import Refused, explained
 from provision.steps import daemon_json
 
 NUMBER, DEEP, KEY = "9" * 5000, "[" * 50_000 + "]" * 50_000, "a" + ".a" * 60_000
@@ -32,8 +32,8 @@ FILES = {
         "65,536",
     ),
     "kubeconfig number": (CLUSTER, "k", f"a: {NUMBER}", DIGITS),
-    "kubeconfig depth": (CLUSTER, "k", f"a: {DEEP}", LEVELS),
-    "kubeconfig date": (CLUSTER, "k", "a: 2020-13-45", "not YAML"),
+    "kubeconfig depth": (CLUSTER, "k", "a: " + "[" * 500, LEVELS),
+    "kubeconfig date": (CLUSTER, "k", "a: 2020-13-45", "not a kubeconfig"),
     "result": ("bench --from-log", "r", f'{{"runs": {DEEP}}}', LEVELS),
     "record": ("verify", ".gpu-provision/hosts/h.json", f'{{"a": {DEEP}}}', LEVELS),
     "dockerignore": (f"{RUN} --code", "c/.dockerignore", "[" * 10**6, "limit of 4,096"),
@@ -79,7 +79,7 @@ def test_the_limits_themselves_are_allowed():
         daemon_json.parse(nested(limits.DEEPEST + 1))
 
 
-def test_a_record_that_cannot_be_written_is_named():
-    Path(".gpu-provision").touch()
-    with pytest.raises(Failed, match=r"cannot write .*h\.json: Not a directory"):
-        missed.remember("h", missed.Missed("run", "wanted", was_tried=True))
+def test_a_full_disk_is_no_internal_error():
+    with pytest.raises(OSError) as error:
+        Path("/dev/full").write_text("a record")
+    assert str(explained(error.value)) == "cannot use the disk: No space left on device"

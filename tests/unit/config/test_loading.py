@@ -51,7 +51,7 @@ def test_files_as_editors_save_them(encoding, newline):
         ("docker = true", "docker is a section"),
         ("format = 2", "this release reads format 1"),
         ("\n[docker\n", "line 2"),
-        pytest.param("a = " + "[" * 5000, "not valid TOML", id="deep"),
+        pytest.param("a = " + "[" * 5000, "limit of 100 levels", id="deep"),
         pytest.param("#" * 2_000_000, "limit of 1 MiB", id="huge"),
     ],
 )
