@@ -44,25 +44,25 @@ def _logs(one: OneCluster, options: LogsOptions) -> None:
     name = cluster_name(options.name)
     if not (status := read_status(one.cluster, name)):
         raise _no_such_job(one, name)
-    watch, kept = Watch(one.cluster, status, one.aside), bytearray()
+    watch, kept = Watch(one.cluster, status, one.print_status), bytearray()
     if options.follow:
-        ending: Ending | None = watch.follow(one.pass_on, options.tail)
+        ending: Ending | None = watch.follow(one.write_output, options.tail)
     else:
         ending = status.ending
-        watch.read_logs(kept.extend if options.json else one.pass_on, options.tail)
+        watch.read_logs(kept.extend if options.json else one.write_output, options.tail)
         one.extras["output"] = kept.decode(errors="replace")
     reason = pending_reason(one.cluster, watch.job_status)
     one.extras["job"] = as_json(watch.job_status, reason)
     if ending:
-        one.aside(f"{name} {ending.summary}")
+        one.print_status(f"{name} {ending.summary}")
     elif not watch.job_status.has_started:
-        one.aside(f"{name} is pending" + (f": {reason.summary}" if reason else ""))
+        one.print_status(f"{name} is pending" + (f": {reason.summary}" if reason else ""))
 
 
 def _stop(one: OneCluster, options: StopOptions) -> None:
     name, grace = cluster_name(options.name), GRACE if options.grace is None else options.grace
     if (status := read_status(one.cluster, name)) and any(pod.state.running for pod in status.pods):
-        one.aside(f"{name} has up to {grace} s to end")
+        one.print_status(f"{name} has up to {grace} s to end")
     if not (removed := remove(one.cluster, name, grace)):
         raise _no_such_job(one, name)
     one.report.state = State.CHANGED

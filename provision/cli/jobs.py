@@ -47,15 +47,15 @@ def _logs(options: LogsOptions, invocation: Invocation) -> int:
         record = control.find(host, name)
         offset = 0 if options.tail is None else control.offset_of_last(host, record, options.tail)
         if options.follow:
-            record = control.follow(host, record, one.pass_on, offset)
+            record = control.follow(host, record, one.write_output, offset)
         elif options.json:
             control.read_log(host, record, kept.extend, offset)
             one.extras["output"] = kept.decode(errors="replace")
         else:
-            control.read_log(host, record, one.pass_on, offset)
+            control.read_log(host, record, one.write_output, offset)
         one.extras |= as_json(record)
         if record.row.state != "running":
-            one.aside(f"{host.name}: {name}: {record.row.outcome}")
+            one.print_status(f"{host.name}: {name}: {record.row.outcome}")
 
     return one.run(show)
 

@@ -45,12 +45,12 @@ class OneCluster(JobOutput):
             Writer(sys.stderr).error(self.report.name, self.report.error)
         return report.exit_code
 
-    def aside(self, text: str) -> None:
-        super().aside(f"{self.cluster}: {text}")
+    def print_status(self, text: str) -> None:
+        super().print_status(f"{self.cluster}: {text}")
 
     def note(self, text: str) -> None:
         self.report.notes.append(text)
-        super().aside(f"note: {text}")
+        super().print_status(f"note: {text}")
 
     def command(self, task: str, name: str | None = None) -> str:
         """It names the context, since the current one may be another by the time it is typed."""

@@ -54,7 +54,7 @@ class OneHost(JobOutput):
     def show_notes(self) -> None:
         notes = self.host.report.notes
         for note in notes[self._notes_shown :]:
-            self.aside(f"note: {note}")
+            self.print_status(f"note: {note}")
         self._notes_shown = len(notes)
 
     def command(self, task: str, name: str) -> str:

@@ -21,11 +21,11 @@ class JobOutput:
     def result(self, text: str) -> None:
         print(sanitize(text), file=self._results(), flush=True)
 
-    def aside(self, text: str) -> None:
+    def print_status(self, text: str) -> None:
         self.terminal.clear()
         print(sanitize(text), file=sys.stderr, flush=True)
 
-    def pass_on(self, data: bytes, needs_reader: bool = True) -> None:
+    def write_output(self, data: bytes, needs_reader: bool = True) -> None:
         """A job's own output, byte for byte, with its colours and progress bars."""
         stream = self._results()
         stream.buffer.write(data)

@@ -95,10 +95,10 @@ def _wait(one: OneHost, job: Job, placement: Placement) -> None:
     planned = launch.plan(host, job, placement)
     record = launch.start(host, planned, stop_on_interrupt=True)
     try:
-        _announce(one, planned, record, is_aside=True)
-        record = control.follow(host, record, partial(one.pass_on, needs_reader=False))
+        _announce(one, planned, record, as_status=True)
+        record = control.follow(host, record, partial(one.write_output, needs_reader=False))
     except KeyboardInterrupt:
-        one.aside(f"stopping {job.name}")
+        one.print_status(f"stopping {job.name}")
         one.extras |= jobs.as_json(control.stop(host, record))
         raise
     row = record.row
@@ -109,12 +109,12 @@ def _wait(one: OneHost, job: Job, placement: Placement) -> None:
         raise outcome.failure(record, control.log_tail(host, record))
 
 
-def _announce(one: OneHost, planned: Launch, record: Record, is_aside: bool = False) -> None:
+def _announce(one: OneHost, planned: Launch, record: Record, as_status: bool = False) -> None:
     host = one.host
     host.report.state = State.CHANGED
-    say, gpus = one.aside if is_aside else one.result, record.start.gpus
+    say, gpus = one.print_status if as_status else one.result, record.start.gpus
     where = f"on GPU{'s' if len(gpus) > 1 else ''} {','.join(gpus)}" if gpus else "with no GPU"
-    verb = "has finished" if record.end and not is_aside else "has started"
+    verb = "has finished" if record.end and not as_status else "has started"
     one.show_notes()
     say(f"{host.name}: {record.start.name} {verb} {where}")
     if planned.placement.code:

@@ -95,7 +95,7 @@ def _create(one: OneCluster, spec: ClusterJobSpec) -> Watch:
     one.extras["job"] = as_json(status)
     if replaced:
         one.note(f"it takes the place of an earlier {spec.job.name}, which had ended")
-    return Watch(one.cluster, status, one.aside)
+    return Watch(one.cluster, status, one.print_status)
 
 
 def _start(one: OneCluster, spec: ClusterJobSpec, options: SubmitOptions) -> None:
@@ -117,13 +117,15 @@ def _start(one: OneCluster, spec: ClusterJobSpec, options: SubmitOptions) -> Non
 def _wait(one: OneCluster, spec: ClusterJobSpec, options: SubmitOptions) -> None:
     watch, job = _create(one, spec), spec.job
     try:
-        one.aside(f"submitted {job.name} of {job.image}")
+        one.print_status(f"submitted {job.name} of {job.image}")
         ending = watch.follow(
-            partial(one.pass_on, needs_reader=False), may_give_up=True, start_within=options.timeout
+            partial(one.write_output, needs_reader=False),
+            may_give_up=True,
+            start_within=options.timeout,
         )
     except (KeyboardInterrupt, NeverStarted):
         # Left in the queue, it would start when nobody expects it.
-        one.aside(f"stopping {job.name}")
+        one.print_status(f"stopping {job.name}")
         del one.extras["job"]
         one.extras["removed"] = remove(one.cluster, job.name, only=watch.job_status.job)
         raise

@@ -32,14 +32,15 @@ def shipped_names() -> list[str]:
     return sorted(path.stem for path in shipped.PLAYBOOKS.glob("*.toml"))
 
 
-def locate(name_or_file: str) -> Path:
+def locate(name_or_file: str, as_typed: str = "") -> Path:
     if name_or_file in shipped_names():
         return shipped.PLAYBOOKS / f"{name_or_file}.toml"
     path = Path(os.path.expanduser(name_or_file))  # noqa: PTH111 (Path's raises on a bad ~user)
     if not os.path.exists(path):  # noqa: PTH110 (Path's raises on an overlong name)
+        names = shipped_names()
         raise BadInput(
             f"{name_or_file} is neither a file nor a shipped playbook"
-            f" ({', '.join(shipped_names())}).{did_you_mean(name_or_file, shipped_names())}"
+            f" ({', '.join(names)}).{did_you_mean(as_typed or name_or_file, names)}"
         )
     return path
 
@@ -62,18 +63,19 @@ def _from_file(path: Path) -> Table:
     return settings
 
 
-def from_assignment(assignment: str) -> Table:
+def from_assignment(assignment: str, source: str = "--set") -> Table:
     key, equals, text = (part.strip() for part in assignment.partition("="))
     if not equals:
-        raise BadInput("--set takes key=value" + f", not {assignment!r}" * is_plain(assignment))
+        given = f", not {assignment!r}" if is_plain(assignment) else ""
+        raise BadInput(f"{source} takes key=value{given}")
     # The shell has eaten any quotes, so take the first reading that fits the key.
     readings: list[object] = [text]
     with suppress(toml.TOMLDecodeError):
-        readings.insert(0, parse_limited(toml.loads, f"value = {text}", "--set")["value"])
+        readings.insert(0, parse_limited(toml.loads, f"value = {text}", source)["value"])
     if get_origin(setting_types().get(key)) is tuple:
         readings.append([item.strip() for item in text.strip("[]").split(",") if item])
     value = next((reading for reading in readings if fits(key, reading)), readings[0])
-    return checked({key: value}, "--set")
+    return checked({key: value}, source)
 
 
 def _nested(settings: Table) -> Table:

@@ -27,7 +27,7 @@ class Origin:
         try:
             yield
         except BadInput as error:
-            raise self.error(str(error).removeprefix("--set: "), error.fix) from None
+            raise self.error(str(error), error.fix) from None
 
 
 def meaningful_lines(text: str, file: Path) -> Iterator[tuple[str, Origin]]:

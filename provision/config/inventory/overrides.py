@@ -10,7 +10,7 @@ from pathlib import Path
 from provision.config.inventory.variables import PLAYBOOK, Variable, Variables, first_set
 from provision.config.limits import LONGEST_LINE
 from provision.config.loading import from_assignment, locate, shipped_names
-from provision.config.validation import Table, did_you_mean
+from provision.config.validation import Table
 from provision.errors import BadInput
 
 
@@ -36,24 +36,19 @@ class HostOverrides:
             if id(layer) not in self._settings:
                 layer.require_literal(layer.value)
                 with layer.origin.blamed():
-                    self._settings[id(layer)] = dict(self._checked(layer.value))
+                    assignments = _assignments(layer.value)
+                self._settings[id(layer)] = dict(self._checked(assignments, str(layer.origin)))
             for key, setting in self._settings[id(layer)].items():
                 merged.pop(key, None)
                 merged[key] = setting
         return tuple(merged.values())
 
     def _locate(self, name: str) -> str:
-        if name in shipped_names():
-            return name
-        try:
-            return str(locate(self._absolute(name)))
-        except BadInput as error:
-            hint = "" if "Did you mean" in str(error) else did_you_mean(name, shipped_names())
-            raise BadInput(f"{error}{hint}") from None
+        return name if name in shipped_names() else str(locate(self._absolute(name), name))
 
-    def _checked(self, settings: object) -> Iterator[tuple[str, str]]:
-        for assignment in _assignments(settings):
-            for key, value in from_assignment(assignment).items():
+    def _checked(self, assignments: list[str], source: str) -> Iterator[tuple[str, str]]:
+        for assignment in assignments:
+            for key, value in from_assignment(assignment, source).items():
                 if key == "network.ca_file" and value:
                     value = self._absolute(value)
                 yield key, f"{key}={_as_toml(value)}"

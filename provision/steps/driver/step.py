@@ -71,25 +71,12 @@ def _reason_to_reboot(facts: Facts, module: Module, for_running_kernel: bool) ->
     return None
 
 
+_HOST_FACTS = ("hardware", "packages", "secure_boot", "services", "system")
+_MODPROBE_FILES = (files.MODULE_OPTIONS, files.NOUVEAU_BLACKLIST)
 STEP = Step(
     "driver",
     None,
-    [
-        "driver",
-        "hardware",
-        "module_options",
-        "nvidia_smi",
-        "packages",
-        "secure_boot",
-        "services",
-        "system",
-    ],
-    [
-        files.FABRIC_MODULES,
-        files.KERNEL_OPTIONS,
-        files.MODULE_OPTIONS,
-        files.NOUVEAU_BLACKLIST,
-        files.PERSISTENCE_OVERRIDE,
-    ],
+    ["driver", "module_options", "nvidia_smi", *_HOST_FACTS],
+    [*_MODPROBE_FILES, files.FABRIC_MODULES, files.KERNEL_OPTIONS, files.PERSISTENCE_OVERRIDE],
     {"kernel_modules": lambda facts, _: facts.hardware.has_managed_switches},
 )

@@ -36,7 +36,7 @@ def _table(runs: Sequence[BenchRun]) -> Iterator[str]:
     for number, run in enumerate(runs, 1):
         if run.workload != shown:
             shown = run.workload
-            yield from [""] * (number > 1)
+            yield from [""] if number > 1 else []
             imaged = (each for each in runs if each.image and each.workload == shown)
             yield from (f"  {line}" for line in _context(next(imaged, run)) if line)
             yield f"\n  {'images/sec':<16}{'steady':>10}{'spread':>10}{'mean':>10}"
