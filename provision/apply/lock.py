@@ -12,14 +12,8 @@ from functools import cache
 from pathlib import Path
 
 from provision.errors import Failed, Locked
-from provision.facts.activity import (
-    LOCK_FILE,
-    READ_LEASE,
-    REBOOT_LEASE,
-    STATE_FOLDER,
-    Holder,
-    parse_holder,
-)
+from provision.facts import activity
+from provision.facts.activity import LOCK_FILE, REBOOT_LEASE, STATE_FOLDER, Holder
 from provision.transport.connection import Connection
 
 _HELD = "held"
@@ -98,7 +92,7 @@ class HostLock:
 exec 8>> {LOCK_FILE}.taking; flock 8
 displaced={shlex.quote(displaced.encoded)}
 respect_lease() {{
-    away=$({READ_LEASE})
+    away=$({activity.READ_LEASE})
     [ -z "$away" -o "$away" = "$displaced" ] || exec printf '%s\\n' "$away"
 }}
 respect_lease
@@ -117,7 +111,7 @@ echo {_HELD}
         self._held.close()
         if not answer.startswith("{"):
             raise Failed(f"could not lock the host: {answer or 'no answer'}")
-        return parse_holder(answer)
+        return activity.parse_holder(answer)
 
 
 def _own_text() -> str:

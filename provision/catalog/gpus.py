@@ -114,3 +114,15 @@ def _vgpus() -> dict[str, tuple[str, ...]]:
 
 def _data() -> _Data:
     return catalog.load("gpus", _Data)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """What an image needs in order to run on it."""
+
+    capability: float
+    first_cuda: str
+
+
+def architectures() -> dict[str, Architecture]:
+    return catalog.load("architectures", dict[str, Architecture])

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from provision import catalog
-from provision.catalog.architectures import architectures
-from provision.catalog.gpus import Gpu
+from provision.catalog.gpus import Gpu, architectures
 from provision.catalog.images import Stack
 
 Family = Literal["pytorch", "resnet"]

@@ -1,16 +1,13 @@
 """What the tasks share that work on a cluster. In a report, its namespace stands for a host."""
 
 import shlex
-import sys
 from collections.abc import Callable
 
 from provision.cli.command import Invocation
 from provision.cli.options.cluster import ClusterOptions
 from provision.cli.output import JobOutput, OutputClosed
 from provision.errors import Failed, ProvisionError, State
-from provision.report import json
 from provision.report.model import HostReport, Report
-from provision.report.text import Writer
 from provision.training.kube import kubeconfig
 from provision.training.kube.client import Cluster
 
@@ -39,11 +36,7 @@ class OneCluster(JobOutput):
             self.report.fail(Failed("interrupted"))
         except ProvisionError as error:
             self.report.fail(error)
-        if self.as_json:
-            print(json.render(report, {self.report.name: self.extras}))
-        elif self.report.error:
-            Writer(sys.stderr).error(self.report.name, self.report.error)
-        return report.exit_code
+        return self.finish(report)
 
     def print_status(self, text: str) -> None:
         super().print_status(f"{self.cluster}: {text}")

@@ -1,6 +1,5 @@
 """What the tasks share that work on one job, on one host."""
 
-import sys
 from collections.abc import Callable
 
 from provision.cli import selection
@@ -11,8 +10,6 @@ from provision.cli.session import Session
 from provision.config.ranges import fold
 from provision.errors import BadInput, State
 from provision.fleet.parallel import record_failure
-from provision.report import json
-from provision.report.text import Writer
 
 
 class OneHost(JobOutput):
@@ -45,11 +42,7 @@ class OneHost(JobOutput):
 
         report = self._session.collect(attempt)
         self.show_notes()
-        if self.as_json:
-            print(json.render(report, {host.name: self.extras}))
-        elif host.report.error:
-            Writer(sys.stderr).error(host.name, host.report.error)
-        return report.exit_code
+        return self.finish(report)
 
     def show_notes(self) -> None:
         notes = self.host.report.notes

@@ -5,6 +5,9 @@ from typing import TextIO
 
 from provision.cli import streams
 from provision.redaction import sanitize
+from provision.report import json
+from provision.report.model import Report
+from provision.report.text import Writer
 from provision.terminal import Terminal
 
 
@@ -32,6 +35,14 @@ class JobOutput:
         stream.buffer.flush()
         if needs_reader and streams.failures and stream.fileno() in streams.failures:
             raise OutputClosed
+
+    def finish(self, report: Report) -> int:
+        (host,) = report.hosts
+        if self.as_json:
+            print(json.render(report, {host.name: self.extras}))
+        elif host.error:
+            Writer(sys.stderr).error(host.name, host.error)
+        return report.exit_code
 
     def _results(self) -> TextIO:
         self.terminal.clear()

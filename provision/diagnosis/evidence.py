@@ -56,7 +56,7 @@ def _excerpt(text: bytes, variant: Variant) -> str:
     last = end + len(text[end:].partition(b"\n")[0])
     cut = max(first, min(start - _LEAD, last - LONGEST))
     words = " ".join(text[cut:last].decode(errors="ignore").split())
-    words = "..." * (cut > first) + words
+    words = f"...{words}" if cut > first else words
     return words if len(words) <= LONGEST else words[: LONGEST - 3] + "..."
 
 

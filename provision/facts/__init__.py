@@ -16,7 +16,6 @@ from provision.facts import (
     diagnostics,
     disks,
     docker,
-    docker_client,
     driver,
     files,
     hardware,
@@ -56,13 +55,14 @@ class Facts:
     banner = banner.COLLECTOR
     boot = boot.COLLECTOR
     cdi = cdi.COLLECTOR
-    docker_client = docker_client.COLLECTOR
-    diagnostics = diagnostics.COLLECTOR
     computing = occupancy.COMPUTING
+    config_errors = config_errors.COLLECTOR
     containers = containers.COLLECTOR
     daemons = daemons.COLLECTOR
     dependencies = dependencies.COLLECTOR
+    diagnostics = diagnostics.COLLECTOR
     disks = disks.COLLECTOR
+    docker_client = docker.CLIENT  # Before the next line, which hides the module.
     docker = docker.COLLECTOR
     driver = driver.COLLECTOR
     files = files.named(())
@@ -90,7 +90,6 @@ class Facts:
     system = system.COLLECTOR
     topology = nvlink.TOPOLOGY
     traffic = traffic.COLLECTOR
-    config_errors = config_errors.COLLECTOR
 
     def __init__(self, **records: object) -> None:
         self.records = records

@@ -91,3 +91,8 @@ _COMMANDS = {
     "info": f"if {IS_RUNNING}; then {DOCKER} info --format '{{{{json .}}}}'; fi",
 }
 COLLECTOR = Collector("docker", _COMMANDS, parse)
+
+
+# As the user's own `docker` command finds it, in whatever context they have chosen.
+_VERSION = f"{IS_RUNNING} && docker version --format '{{{{.Server.Version}}}}'"
+CLIENT = Collector("docker_client", {"version": _VERSION}, lambda outputs: outputs["version"])

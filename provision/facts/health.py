@@ -4,15 +4,8 @@ import re
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
+from provision.facts import nvidia_smi
 from provision.facts.collector import Collector
-from provision.facts.nvidia_smi import (
-    IF_LOADED,
-    LOST,
-    NEEDS_RESET,
-    is_no_value,
-    label,
-    sysfs_address,
-)
 
 _NO_VALUE = ("", "N/A", "Not Supported", "None")
 _REPAIRS = {
@@ -61,7 +54,7 @@ class GpuHealth:
     error: str = ""  # What the driver said in place of the readings, which are then left out.
 
     def __str__(self) -> str:
-        return label(self.index, self.address)
+        return nvidia_smi.label(self.index, self.address)
 
 
 def parse_report(text: str) -> tuple[GpuHealth, ...]:
@@ -82,15 +75,22 @@ def parse_report(text: str) -> tuple[GpuHealth, ...]:
 def _error(gpu: Element) -> str:
     if gpu.tag != "gpu":
         return _text(gpu, ".").rpartition(": ")[2] or "Unknown Error"
-    if grave := [each for each in (LOST, NEEDS_RESET) if each in "".join(gpu.itertext())]:
+    if grave := [
+        each
+        for each in (nvidia_smi.LOST, nvidia_smi.NEEDS_RESET)
+        if each in "".join(gpu.itertext())
+    ]:
         return grave[0]
     # A sensor, such as a fan's, can fail on a GPU that works. These two cannot.
     vital = (_text(gpu, "uuid"), _text(gpu, "fb_memory_usage/used"))
-    return next((t for t in vital if t and not re.match(r"GPU-|\d", t) and not is_no_value(t)), "")
+    return next(
+        (t for t in vital if t and not re.match(r"GPU-|\d", t) and not nvidia_smi.is_no_value(t)),
+        "",
+    )
 
 
 def _gpu(index: int, gpu: Element) -> GpuHealth:
-    address, uuid = sysfs_address(gpu.get("id", "")), _text(gpu, "uuid")
+    address, uuid = nvidia_smi.sysfs_address(gpu.get("id", "")), _text(gpu, "uuid")
     if error := _error(gpu):
         uuid = uuid if uuid.startswith("GPU-") else ""
         return GpuHealth(index, address, uuid, used_mib=None, error=error)
@@ -150,5 +150,5 @@ def _number(element: Element, path: str) -> int | None:
     return int(found[0]) if found else None
 
 
-_COMMANDS = {"report": f"{IF_LOADED} nvidia-smi -q -x"}
+_COMMANDS = {"report": f"{nvidia_smi.IF_LOADED} nvidia-smi -q -x"}
 COLLECTOR = Collector("health", _COMMANDS, lambda outputs: parse_report(outputs["report"].text))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from provision.catalog.architectures import architectures
+from provision.catalog.gpus import architectures
 from provision.catalog.images import CLONE3_DOCKER
 from provision.facts import Facts
 from provision.facts.collector import UnknownFact

@@ -88,9 +88,8 @@ class FleetTask(ABC, Generic[T]):
     def _is_confirmed(self, tasks: Mapping[Host, T]) -> bool:
         changing = [host for host in tasks if tasks[host].plan.changes]
         plans = self.request.workers.each(changing, lambda host: _read_warnings(tasks[host]))
-        if not (changing and self.request.confirm):
-            return True
-        return len(plans) == len(changing) and self.request.confirm(plans)
+        confirm = self.request.confirm
+        return not changing or bool(confirm and len(plans) == len(changing) and confirm(plans))
 
 
 def _read_warnings(task: HostTask) -> Plan:

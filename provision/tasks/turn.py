@@ -20,9 +20,9 @@ from provision.tasks.converge import Converger
 class RolloutTurn:
     rollout: Rollout
     verify: Callable[[Host], bool]
-    before: str | None = None
-    after: str | None = None
-    plans_are_old: bool = False  # A person has taken time to agree to them.
+    before: str | None
+    after: str | None
+    plans_are_old: bool  # A person has taken time to agree to them.
 
     def run(self, host: Host, task: Converger) -> None:
         # A canary that an earlier run could not prove must not let the others through now.

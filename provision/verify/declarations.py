@@ -1,7 +1,7 @@
 """The shipped checks, with what their markers say that they read."""
 
 import importlib.util
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -18,10 +18,7 @@ class DeclaredCheck:
 
 @cache
 def checks() -> list[DeclaredCheck]:
-    return list(_load())
-
-
-def _load() -> Iterator[DeclaredCheck]:
+    found = []
     for file in sorted(shipped.CHECKS.glob("test_*.py")):
         spec = importlib.util.spec_from_file_location(file.stem, file)
         assert spec and spec.loader
@@ -30,4 +27,5 @@ def _load() -> Iterator[DeclaredCheck]:
             marks = {mark.name: mark for mark in function.pytestmark}
             reads = marks.get("reads")
             facts, files = (reads.args, reads.kwargs.get("files", ())) if reads else ((), ())
-            yield DeclaredCheck(marks["check"].args[0], function, facts, tuple(files))
+            found.append(DeclaredCheck(marks["check"].args[0], function, facts, tuple(files)))
+    return found

@@ -5,10 +5,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from provision.config.inventory import ansible_ini, host_list, own_toml, vars_folders
-from provision.config.inventory.entry import Inventory
 from provision.config.inventory.inheritance import entries
 from provision.config.inventory.origin import Origin, meaningful_lines
-from provision.config.inventory.tree import ALL, UNGROUPED, Tree
+from provision.config.inventory.tree import ALL, UNGROUPED, Inventory, Tree
 from provision.config.text import read_settings
 
 _YAML_START = re.compile(r"---|%YAML|\{|- |[^\s=\[#]+(?<!:)\s*:(\s|$)")

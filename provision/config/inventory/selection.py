@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from provision.config.address import Address
-from provision.config.inventory.entry import InventoryHost
-from provision.config.inventory.tree import ALL, UNGROUPED
+from provision.config.inventory.tree import ALL, UNGROUPED, InventoryHost
 from provision.config.ranges import split, unroll
 from provision.config.validation import did_you_mean
 from provision.errors import BadInput

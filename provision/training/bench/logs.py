@@ -114,7 +114,8 @@ def _remarks(figures: Sequence[Figure], steady: Steady) -> Iterator[str]:
     if counted < ENOUGH_FIGURES:
         yield f"the steady rate rests on {counted} of {len(figures)} figures, so it is uncertain"
     if steady.outliers:
-        steps = ", ".join(map(str, steady.outliers[:8])) + ", ..." * (len(steady.outliers) > 8)
+        more = ", ..." if len(steady.outliers) > 8 else ""
+        steps = ", ".join(map(str, steady.outliers[:8])) + more
         yield f"left out as far from the rest: step {steps}"
 
 

@@ -72,9 +72,8 @@ def _chart_of_one(runs: Sequence[BenchRun], has_blocks: bool) -> Iterator[str]:
     drawable = [(number, run) for number, run in enumerate(runs, 1) if len(run.figures) > 1]
     if drawable:
         number, run = min(drawable, key=lambda each: each[1].images_per_second.steady)
-        yield f"\n  {'step':>8}{'images/sec':>12}" + f"  run {number}, the slowest" * (
-            len(runs) > 1
-        )
+        which = f"  run {number}, the slowest" if len(runs) > 1 else ""
+        yield f"\n  {'step':>8}{'images/sec':>12}{which}"
         yield from chart(run, has_blocks)
 
 
