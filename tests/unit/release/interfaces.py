@@ -28,7 +28,8 @@ def recorded(name):
 
 def main(*words):
     """`python -m provision`, in this process. Returns the exit code."""
-    with mock.patch.object(sys, "argv", ["gpu-provision", *map(str, words)]):
+    argv = mock.patch.object(sys, "argv", ["gpu-provision", *map(str, words)])
+    with argv, mock.patch("provision.cli.streams.install"):  # It would replace pytest's streams.
         try:
             runpy.run_module("provision", run_name="__main__")
         except SystemExit as ending:
