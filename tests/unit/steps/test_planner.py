@@ -6,7 +6,7 @@ from provision.errors import Refused
 from provision.facts.accounts import Accounts
 from provision.facts.docker import Daemon, DockerFacts
 from provision.facts.driver import DriverFacts, Module
-from provision.facts.files import CDI_OVERRIDE, NOUVEAU_BLACKLIST
+from provision.facts.files import CDI_OVERRIDE, NOUVEAU_BLACKLIST, Files
 from provision.facts.packages import PackageChange
 from provision.facts.services import PERSISTENCE, Services, Unit
 from provision.plan import planner
@@ -122,6 +122,13 @@ def test_a_driver_of_the_kernels_own_takes_a_reboot_to_dislodge(driver):
 def test_the_cdi_units_condition_is_lifted_only_where_it_can_be_wrong(system, is_overridden):
     written = [each.path for each in cdi.plan(bare(system=system)) if isinstance(each, WriteFile)]
     assert written == [CDI_OVERRIDE] * is_overridden
+
+
+def test_before_a_reboot_nothing_is_left_to_do_once_that_condition_is_lifted():
+    debian = replace(NOBLE, distribution="debian", version="13")
+    (write,) = cdi.plan(bare(system=debian), before_reboot=True)
+    done = bare(system=debian, files=Files({write.path: write.text}))
+    assert not list(cdi.plan(done, before_reboot=True))
 
 
 @pytest.mark.parametrize(
