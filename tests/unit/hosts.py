@@ -30,6 +30,8 @@ TODAY = date(2026, 12, 25)
 KERNEL = "6.8.0-85-generic"
 NOBLE = SystemFacts("ubuntu", "24.04", "noble", "amd64", KERNEL, KERNEL, "boot")
 MODULE = Module("580.178.04", "open")
+# All that the steps want of a host with one GPU, under the default playbook.
+FILES_WHEN_SET_UP = {DAEMON_JSON: '{"runtimes":{"nvidia":{"path":"nvidia-container-runtime"}}}'}
 
 
 def desired(*settings, **rest):
@@ -90,9 +92,7 @@ def working(**differences):
     subjects = {
         "hardware": hardware("26b9", driver="nvidia"),
         "packages": packages("nvidia-dkms-580-open", f"linux-headers-{KERNEL}", "tmux"),
-        "files": Files(
-            {DAEMON_JSON: '{"runtimes":{"nvidia":{"path":"nvidia-container-runtime"}}}'}
-        ),
+        "files": Files(FILES_WHEN_SET_UP),
         "driver": DriverFacts(MODULE, {KERNEL: MODULE}),
         "nvidia_smi": NvidiaSmi(installed=True),
         "services": Services({DOCKER: up, PERSISTENCE: up}),

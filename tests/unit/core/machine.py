@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from provision.facts.files import DAEMON_JSON
-from tests.unit.hosts import KERNEL
+from tests.unit.hosts import FILES_WHEN_SET_UP, KERNEL
 
 DRIVER, OLDER_DRIVER = "580.178.04", "570.211.01"
 RUNTIMES = '{"runtimes": {"nvidia": {"path": "nvidia-container-runtime"}}}'
@@ -29,7 +29,9 @@ def _archive():
 @dataclass
 class Machine:
     packages: dict[str, str] = field(default_factory=_installed)
-    files: dict[str, str] = field(default_factory=lambda: {DAEMON_JSON: RUNTIMES})
+    files: dict[str, str] = field(
+        default_factory=lambda: FILES_WHEN_SET_UP | {DAEMON_JSON: RUNTIMES}
+    )
     groups: set[str] = field(default_factory=lambda: {"ops", "docker"})
     loaded: str | None = DRIVER
     dockerd: dict | None = field(default_factory=lambda: json.loads(RUNTIMES))  # As it started.
