@@ -72,6 +72,7 @@ def test_a_refusal_names_the_way_out_and_changes_nothing(ready, cli, history, se
     assert probes.disk_state(ready) == disk
 
 
+@pytest.mark.full
 def test_a_module_that_does_not_build_never_leads_to_a_reboot(boot, cli):
     host = boot("dgx1-bionic")
     host.sh("echo CONFIG_GCC_VERSION=990000 > /boot/config-$(uname -r)")

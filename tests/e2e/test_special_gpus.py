@@ -37,6 +37,7 @@ def test_a_vgpu_guest_is_refused_until_it_has_its_own_driver(ready, cli):
     assert other.host["error"]["cause"] == "vgpu-needs-guest-driver"
 
 
+@pytest.mark.full
 def test_module_options_take_effect_through_the_initramfs_and_a_reboot(ready, cli):
     ready.sh("touch /etc/lab/nvidia-in-initramfs")
     setup = ("setup", "--host", ready.name, "--json")

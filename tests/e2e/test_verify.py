@@ -89,6 +89,7 @@ def test_mig_and_compute_modes_give_no_false_failure(ready, cli, first, second, 
     assert (check["status"], cuda_was_started_on(ready)) == ("pass", started_on)
 
 
+@pytest.mark.full
 def test_a_deleted_tag_has_fallbacks_and_a_missing_image_is_not_a_broken_gpu(ready, cli, lab):
     def container_check(*flags, expect):
         verify = cli("verify", "--host", ready.name, "--json", *flags, expect=expect)
