@@ -4,7 +4,6 @@ import pytest
 
 from provision.facts import Facts
 from provision.facts.nvidia_smi import listed
-from provision.plan.idle import USERS_UNKNOWN
 from provision.transport.process import Result
 from provision.verify.probes import USE_SUDO, ContainerProbe, CudaProbe, FrameworkProbe, why_skipped
 from provision.verify.verdicts import Fail, NeedsRoot, Seen, Skip, Warn
@@ -73,7 +72,7 @@ def test_cuda_computes_on_every_idle_gpu(cuda: CudaProbe, seen: Seen) -> None:
         raise Skip(f"not tried on {left_out}")
     rest = f"; not tried on {left_out}" if left_out else ""
     detail = f"vectorAdd is right on {counted(count, 'GPU')}{rest}"
-    if any(slot.reason_to_skip == USERS_UNKNOWN for slot in cuda.skipped):
+    if any(slot.may_be_idle for slot in cuda.skipped):
         raise NeedsRoot(detail, fix=USE_SUDO)
     seen(detail)
 

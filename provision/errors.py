@@ -5,7 +5,13 @@ from errno import EDQUOT, ENOSPC
 
 INTERRUPTED = 130
 NOT_THE_JOB = 125  # With --wait, every other code is the job's own. Docker does the same.
-FIX_AND_RETRY = "correct that, then run the same command again"  # Until a cause is found.
+
+
+class DefaultFix(str):
+    """It gives way to the fix of any cause that is found."""
+
+
+FIX_AND_RETRY = DefaultFix("correct that, then run the same command again")
 
 
 class State(Enum):

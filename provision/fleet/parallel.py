@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from provision.errors import FIX_AND_RETRY, Failed, ProvisionError, explained
+from provision.errors import DefaultFix, Failed, ProvisionError, explained
 from provision.fleet.host import Host
 
 T = TypeVar("T")
@@ -69,9 +69,7 @@ def record_failure(host: Host, error: Exception) -> None:
     host.log.write(traceback.format_exc())
     if not isinstance(error, ProvisionError):
         error = explained(error)
-    elif error.fix == FIX_AND_RETRY or (
-        isinstance(error, Failed) and not (error.cause and error.fix)
-    ):
+    elif isinstance(error, Failed) or isinstance(error.fix, DefaultFix):
         _explain(error, host.name)
     host.report.fail(error)
 
@@ -83,6 +81,6 @@ def _explain(error: ProvisionError, host_name: str) -> None:
 
     if not error.cause and (findings := diagnose(str(error))) and findings[0].certain:
         error.cause = findings[0].cause.id
-    if error.cause and error.fix in (None, FIX_AND_RETRY):
+    if error.cause and isinstance(error.fix, DefaultFix | None):
         flag = f"--host {shlex.quote(host_name)}"
         error.fix = cause(error.cause).fix.replace("--host HOST", flag)

@@ -20,12 +20,14 @@ class Slot:
     gpu: GpuHealth
     device: str  # The UUID of the GPU, or of its first MIG slice.
     reason_to_skip: str = ""
+    may_be_idle: bool = True  # Nothing was seen that stands against it.
 
 
 def slots(facts: Facts) -> Iterator[Slot]:
     for gpu in facts.health:
         device = next(iter(facts.occupancy.slices.get(gpu.uuid, ())), gpu.uuid)
-        yield Slot(gpu, device, reason_to_skip(gpu, facts, facts.reservations.get(device)))
+        job = facts.reservations.get(device)
+        yield Slot(gpu, device, reason_to_skip(gpu, facts, job), not _seen_reason(gpu, facts, job))
 
 
 def fault(gpu: GpuHealth) -> str:
@@ -35,6 +37,11 @@ def fault(gpu: GpuHealth) -> str:
 
 
 def reason_to_skip(gpu: GpuHealth, facts: Facts, holder: str | None) -> str:
+    reason = _seen_reason(gpu, facts, holder)
+    return reason or ("" if facts.occupancy.knows_users(gpu.uuid, gpu.used_mib) else USERS_UNKNOWN)
+
+
+def _seen_reason(gpu: GpuHealth, facts: Facts, holder: str | None) -> str:
     if fault(gpu):
         return fault(gpu)
     if holder:
@@ -49,6 +56,4 @@ def reason_to_skip(gpu: GpuHealth, facts: Facts, holder: str | None) -> str:
         return "MIG is on, with no instance"
     if gpu.used_mib is None and gpu.has_mig:
         return "only root can see whether its MIG instances are in use"
-    if (gpu.used_mib or 0) > IDLE_MIB:
-        return f"{gpu.used_mib} MiB are in use"
-    return "" if facts.occupancy.knows_users(gpu.uuid, gpu.used_mib) else USERS_UNKNOWN
+    return f"{gpu.used_mib} MiB are in use" if (gpu.used_mib or 0) > IDLE_MIB else ""

@@ -90,11 +90,7 @@ def _access(facts: Facts, playbook: Playbook) -> Iterator[Change]:
             yield JoinGroup(user, "docker", why="run containers without sudo")
 
 
+_FACTS = ["accounts", "docker", "packages", "services", "system"]
 STEP = Step(
-    "docker",
-    plan,
-    ["accounts", "docker", "packages", "services", "system"],
-    [files.DAEMON_JSON],
-    {"neighbours": docker_is_down},
-    needs_docker=True,
+    "docker", plan, _FACTS, [files.DAEMON_JSON], {"neighbours": docker_is_down}, needs_docker=True
 )

@@ -66,11 +66,5 @@ def gpus_flag_uses_hook(facts: Facts) -> bool:
     return not (uses_cdi and facts.cdi.resolves("all"))
 
 
-STEP = Step(
-    "toolkit",
-    plan,
-    ["docker", "packages", "services", "system"],
-    [DAEMON_JSON],
-    {"disks": docker_is_down},
-    needs_docker=True,
-)
+_FACTS = ["docker", "packages", "services", "system"]
+STEP = Step("toolkit", plan, _FACTS, [DAEMON_JSON], {"disks": docker_is_down}, needs_docker=True)

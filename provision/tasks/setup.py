@@ -56,9 +56,8 @@ class Setup(FleetTask[Converger]):
         kind = canary_versions.kind(task.facts, host.playbook)
         proven = canary_versions.recalled(kind, host.target, self._records, today)
         trusted = self._certificates.get(host.playbook.network.ca_file, "")
-        task.desired = DesiredState(
-            host.playbook, today, self.ngc_key, allow_no_gpu, trusted, proven
-        )
+        key = self.ngc_key
+        task.desired = DesiredState(host.playbook, today, key, allow_no_gpu, trusted, proven)
         return task
 
     def before_planning(self, tasks: Mapping[Host, Converger]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from provision.catalog.images import CLONE3_DOCKER, Kind, Stack, candidates
 from provision.facts import Facts
-from provision.plan.idle import USERS_UNKNOWN, Slot
+from provision.plan.idle import Slot
 from provision.transport.process import Result
 from provision.verify.containers import Engine
 from provision.verify.verdicts import Fail, Skip, Unknown, Warn
@@ -88,7 +88,7 @@ def _idle(slots: list[Slot]) -> list[Slot]:
         raise Fail(detail, evidence=failing, fix=fix).diagnosed()
     if idle := [slot for slot in slots if not slot.reason_to_skip]:
         return idle
-    if any(slot.reason_to_skip == USERS_UNKNOWN for slot in slots):
+    if any(slot.may_be_idle for slot in slots):
         raise Unknown(f"not tried on {why_skipped(slots)}", fix=USE_SUDO)
     raise Skip(f"not tried on {why_skipped(slots)}")
 
