@@ -97,9 +97,17 @@ class Host:
         """Run a script at the host's console, which needs neither sshd nor sudo."""
         enter = ["nsenter", "--target", str(self._init_pid()), "--all", "env", "-i"]
         shell = ["/bin/su", "--login", "--shell", "/bin/sh", user, "-c", f"set -e\n{script}"]
-        return subprocess.run(
-            [*enter, *shell], stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=600
-        )
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with subprocess.Popen([*enter, *shell], text=True, **pipes) as process:
+            for _ in range(600):
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    out, err = process.communicate(timeout=1)
+                    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+                # A shutdown stops every process, and nsenter then stops itself. Until it has
+                # reaped its child, the host cannot go down.
+                process.send_signal(signal.SIGCONT)
+            process.kill()
+        raise LabError(f"{self.name}: no end in 600 s: {script}")
 
     def sh(self, script, user="root"):
         done = self.try_sh(script, user)
